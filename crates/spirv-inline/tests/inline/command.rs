@@ -1,0 +1,121 @@
+//! The command line: streams, files, messages and exit statuses.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use tempfile::TempDir;
+
+use crate::tools::case;
+
+/// A directory holding `in é.spv`, and what that file should become.
+fn scratch(name: &str) -> (TempDir, Vec<u8>) {
+    let (directory, module) = (tempfile::tempdir().unwrap(), case(name, ""));
+    fs::write(directory.path().join(INPUT), &module).unwrap();
+    (
+        directory,
+        spirv_inline::inline(&module).unwrap().into_bytes(),
+    )
+}
+
+const INPUT: &str = "in é.spv";
+
+fn command(directory: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_spirv-inline"));
+    command.current_dir(directory).args(arguments);
+    command
+}
+
+fn run(directory: &TempDir, arguments: &[&str], status: i32) -> Output {
+    let output = command(directory.path(), arguments).output().unwrap();
+    assert_eq!(output.status.code(), Some(status), "{output:?}");
+    output
+}
+
+fn stderr(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into()
+}
+
+#[test]
+fn rewrites_in_place_and_reports_the_calls_that_stay() {
+    let (directory, expected) = scratch("kill_in_continue.frag");
+    let report = stderr(&run(&directory, &[INPUT, "-o", INPUT], 0));
+    assert!(
+        report.contains("kept 1 call from main to nx(i1;: it can end"),
+        "{report}"
+    );
+    assert!(
+        report.contains("inlined 1 call and removed 0 functions"),
+        "{report}"
+    );
+    assert_eq!(fs::read(directory.path().join(INPUT)).unwrap(), expected);
+    assert!(stderr(&run(&directory, &[INPUT, "-o", INPUT], 0)).contains("nothing to inline"));
+}
+
+#[test]
+fn works_in_a_pipeline_even_a_closed_one() {
+    let (directory, expected) = scratch("initialiser.spvasm");
+    let stdin = fs::File::open(directory.path().join(INPUT)).unwrap();
+    let output = command(directory.path(), &["-", "-o", "-", "-q"])
+        .stdin(stdin)
+        .output()
+        .unwrap();
+    assert_eq!((output.stdout, output.stderr), (expected, Vec::new()));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut closed = command(directory.path(), &[INPUT, "-o", "-"]);
+    assert!(
+        closed
+            .stdout(writer)
+            .stderr(Stdio::null())
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
+#[test]
+fn a_failure_names_the_file_and_leaves_the_output_alone() {
+    let (directory, expected) = scratch("initialiser.spvasm");
+    fs::write(directory.path().join("cut.spv"), &expected[..50]).unwrap();
+    fs::write(directory.path().join("old"), "old").unwrap();
+    assert!(
+        stderr(&run(&directory, &["cut.spv", "-o", "old"], 1))
+            .contains("cut.spv: the module is cut")
+    );
+    assert!(
+        stderr(&run(&directory, &[INPUT, "-o", "new", "--max-size=9"], 1)).contains("--max-size")
+    );
+    assert!(stderr(&run(&directory, &["absent", "-o", "new"], 1)).contains("cannot read absent"));
+    assert_eq!(fs::read(directory.path().join("old")).unwrap(), b"old");
+    assert!(!directory.path().join("new").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn writes_through_a_symlink_and_to_a_stream() {
+    let (directory, expected) = scratch("initialiser.spvasm");
+    std::os::unix::fs::symlink("target", directory.path().join("link")).unwrap();
+    run(&directory, &[INPUT, "-o", "link"], 0);
+    assert!(directory.path().join("link").is_symlink());
+    assert_eq!(fs::read(directory.path().join("target")).unwrap(), expected);
+    assert_eq!(
+        run(&directory, &[INPUT, "-o", "/dev/stdout"], 0).stdout,
+        expected
+    );
+}
+
+#[test]
+fn help_completions_and_usage_errors() {
+    let directory = tempfile::tempdir().unwrap();
+    let stdout = |arguments| String::from_utf8(run(&directory, arguments, 0).stdout).unwrap();
+    assert!(stdout(&["--help"]).contains("Examples:"));
+    assert!(stdout(&["--version"]).contains(env!("CARGO_PKG_VERSION")));
+    assert!(stdout(&["--completions", "bash"]).contains("--opaque-only"));
+    run(&directory, &["in.spv"], 2);
+    run(
+        &directory,
+        &["in.spv", "-o", "out.spv", "--max-size", "lots"],
+        2,
+    );
+}
