@@ -47,7 +47,7 @@ fn run(directory: &Path, program: impl AsRef<OsStr>, arguments: &str) -> String 
         .output()
         .unwrap_or_else(|error| panic!("{command:?}: {error}"));
     assert!(output.status.success(), "{command:?}: {output:?}");
-    String::from_utf8_lossy(&output.stdout).into()
+    String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into()
 }
 
 /// The median CPU time (user and system) of a job's child processes, in milliseconds.
