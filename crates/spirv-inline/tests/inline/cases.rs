@@ -4,7 +4,7 @@ use spirv_inline::{Options, Reason};
 
 use crate::tools::{self, case, inline, inline_with};
 
-pub const NAMES: [&str; 12] = [
+pub const NAMES: [&str; 13] = [
     "call_decoration.spvasm",
     "const_param_debug.comp",
     "early_return.comp",
@@ -17,6 +17,7 @@ pub const NAMES: [&str; 12] = [
     "opencl_debug.spvasm",
     "pointers.spvasm",
     "recursion.spvasm",
+    "variable_pointers.spvasm",
 ];
 
 #[test]

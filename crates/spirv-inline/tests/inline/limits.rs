@@ -104,3 +104,21 @@ fn local_variables_do_not_pass_their_limit() {
     let result = spirv_inline::inline(&tower(10, &(variables + DOUBLING)));
     assert!(matches!(result, Err(Error::TooManyVariables { .. })));
 }
+
+#[test]
+fn a_phi_does_not_outgrow_its_word_count() {
+    let level = |k| {
+        format!(
+            "OpBranchConditional %c#_ %r{k} %n{k} %r{k} = OpLabel OpReturnValue %x# %n{k} = OpLabel "
+        )
+    };
+    let blocks: String = (0..33_000).map(level).collect();
+    let module = tower(
+        1,
+        &format!("%c#_ = OpIEqual %bool %x# %c0 {blocks} OpReturnValue %x#"),
+    );
+    assert!(matches!(
+        spirv_inline::inline(&module),
+        Err(Error::TooManyReturns { .. })
+    ));
+}

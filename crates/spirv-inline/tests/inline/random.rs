@@ -52,22 +52,42 @@ fn ssa_form_computes_the_same_values() {
     check_same_values(|source| tools::optimise(TO_SSA, &tools::compile("comp", "", source)));
 }
 
+fn check_two_steps(seed: u64, module: &[u8]) {
+    // glslang leaves out the functions that nothing calls.
+    let text = tools::disassemble(module);
+    let names = ["f0", "f2"]
+        .into_iter()
+        .filter(|name| text.contains(&format!("%{name}_")));
+    let options = names.fold(Options::new().function("main"), Options::function);
+    let partial = spirv_inline::inline_with(module, &options.keep_dead_functions(true)).unwrap();
+    tools::validate(partial.bytes()).unwrap_or_else(|log| panic!("seed {seed}: {log}"));
+    inline_validly(seed, partial.bytes(), &Options::new());
+}
+
 #[test]
-fn debug_builds_stay_valid_when_inlined_in_two_steps() {
-    for seed in seeds() {
-        let flags = if seed % 2 == 0 { "-g" } else { "-gVS" };
-        let module = tools::compile("comp", flags, &generate::shader(seed));
-        // glslang leaves out the functions that nothing calls.
-        let text = tools::disassemble(&module);
-        let names = ["f0", "f2"]
-            .into_iter()
-            .filter(|name| text.contains(&format!("%{name}_")));
-        let options = names.fold(Options::new().function("main"), Options::function);
-        let options = options.keep_dead_functions(true);
-        let partial = spirv_inline::inline_with(&module, &options)
-            .unwrap()
-            .into_bytes();
-        tools::validate(&partial).unwrap_or_else(|log| panic!("seed {seed}: {log}"));
-        inline_validly(seed, &partial, &Options::new());
+fn builds_with_lines_stay_valid_when_inlined_in_two_steps() {
+    for seed in seeds().step_by(2) {
+        check_two_steps(seed, &tools::compile("comp", "-g", &generate::shader(seed)));
+    }
+}
+
+#[test]
+fn builds_with_scopes_stay_valid_when_inlined_in_two_steps() {
+    // With -gVS, glslang 12 itself crashes on most of these shaders, so look further for inputs.
+    const WANTED: usize = 12;
+    let compile = |seed| {
+        Some((
+            seed,
+            tools::try_compile("comp", "-gVS", &generate::shader(seed)).ok()?,
+        ))
+    };
+    let modules: Vec<_> = (seeds().start..)
+        .take(300)
+        .filter_map(compile)
+        .take(WANTED)
+        .collect();
+    assert_eq!(modules.len(), WANTED);
+    for (seed, module) in modules {
+        check_two_steps(seed, &module);
     }
 }

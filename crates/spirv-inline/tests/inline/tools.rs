@@ -34,10 +34,13 @@ pub fn assemble(text: &str) -> Vec<u8> {
     .unwrap_or_else(|log| panic!("{log}{text}"))
 }
 
-pub fn compile(stage: &str, flags: &str, source: &str) -> Vec<u8> {
+pub fn try_compile(stage: &str, flags: &str, source: &str) -> Result<Vec<u8>, String> {
     let (arguments, name) = (format!("-V {flags} -o out"), format!("in.{stage}"));
     tool("glslangValidator", &arguments, &name, source.as_bytes())
-        .unwrap_or_else(|log| panic!("{log}{source}"))
+}
+
+pub fn compile(stage: &str, flags: &str, source: &str) -> Vec<u8> {
+    try_compile(stage, flags, source).unwrap_or_else(|log| panic!("{log}{source}"))
 }
 
 pub fn optimise(passes: &str, module: &[u8]) -> Vec<u8> {
