@@ -1,0 +1,377 @@
+//! The program in memory.
+//!
+//! Every operation keeps its text, cut into pieces around its values and regions, so that
+//! unknown syntax survives. Operations that fusion understands also carry their meaning.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::expr::{Bounds, Condition, Expr};
+
+/// The deepest loop nest that is analysed, or made by fusion.
+pub(crate) const MAX_LEVELS: usize = 16;
+
+/// An SSA value of a [`Module`](crate::Module).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+
+impl Value {
+    /// A stand-in for the induction variable of the loop at `level`, counted from the outside.
+    /// Analyses use these so that nests of the same shape have equal descriptions.
+    pub(crate) fn of_level(level: usize) -> Self {
+        Self(level as u32)
+    }
+
+    pub(crate) fn level(self) -> Option<usize> {
+        Some(self.index()).filter(|&level| level < MAX_LEVELS)
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A range of [`Tables::text`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ValueInfo {
+    /// With its `%`.
+    pub name: Span,
+    pub group: Option<Group>,
+    /// Whether affine maps may take it as a symbol.
+    pub is_symbol: bool,
+    /// Known for block and function arguments only.
+    pub is_memref: bool,
+    /// Set when its definition is gone and its uses mean another value.
+    pub replacement: Option<Value>,
+}
+
+/// A value's place among results that are written `%name:size`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Group {
+    pub first: Value,
+    pub index: u32,
+    pub size: u32,
+}
+
+/// The text and values that operations refer to.
+#[derive(Clone, Debug)]
+pub(crate) struct Tables {
+    /// The source, followed by the text of rewritten operations.
+    pub text: String,
+    values: Vec<ValueInfo>,
+}
+
+impl Tables {
+    pub fn new(text: String) -> Self {
+        Self {
+            text,
+            values: vec![ValueInfo::default(); MAX_LEVELS],
+        }
+    }
+
+    pub fn str(&self, span: Span) -> &str {
+        &self.text[span.start..span.end]
+    }
+
+    pub fn intern(&mut self, text: &str) -> Span {
+        let start = self.text.len();
+        self.text.push_str(text);
+        Span {
+            start,
+            end: self.text.len(),
+        }
+    }
+
+    pub fn values(&self) -> &[ValueInfo] {
+        &self.values
+    }
+
+    pub fn next_value(&self) -> Value {
+        Value(self.values.len() as u32)
+    }
+
+    pub fn add_value(&mut self, info: ValueInfo) -> Value {
+        let value = self.next_value();
+        self.values.push(info);
+        value
+    }
+
+    pub fn info(&self, value: Value) -> &ValueInfo {
+        &self.values[value.index()]
+    }
+
+    pub fn info_mut(&mut self, value: Value) -> &mut ValueInfo {
+        &mut self.values[value.index()]
+    }
+
+    /// The value's name in the source.
+    pub fn name(&self, value: Value) -> String {
+        let info = self.info(value);
+        match info.group {
+            Some(group) => format!("{}#{}", self.str(info.name), group.index),
+            None => self.str(info.name).to_owned(),
+        }
+    }
+
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while let Some(replacement) = self.info(value).replacement {
+            value = replacement;
+        }
+        value
+    }
+}
+
+impl Group {
+    pub fn member(self, index: u32) -> Option<Value> {
+        (index < self.size).then(|| Value(self.first.0 + index))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Piece {
+    Text(Span),
+    Use(Value),
+    /// An argument of the next region, or of the block that this label starts.
+    Def(Value),
+    /// The next of the operation's regions.
+    Region,
+}
+
+/// Operations in order. Each block after the first starts with a [`Kind::Label`].
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Region {
+    pub ops: VecDeque<Op>,
+    /// White space and comments after the last operation.
+    pub trailing: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Layout {
+    Identity,
+    /// Known strides that give each index a cell of its own.
+    Distinct,
+    /// Strides that are not known until run time.
+    Dynamic,
+    /// Two indices may name one cell.
+    Overlapping,
+}
+
+#[derive(Debug)]
+pub(crate) struct MemrefType {
+    /// `None` is a dynamic size.
+    pub shape: Vec<Option<i64>>,
+    /// What follows the shape: element type, layout and memory space.
+    pub rest: String,
+    pub layout: Layout,
+}
+
+/// One of a loop's `iter_args`.
+#[derive(Clone, Debug)]
+pub(crate) struct Carried {
+    pub argument: Value,
+    pub initial: Value,
+    pub type_text: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Loop {
+    pub variable: Value,
+    pub bounds: Bounds,
+    pub carried: Vec<Carried>,
+}
+
+/// An `affine.load` or `affine.store`.
+#[derive(Clone, Debug)]
+pub(crate) struct Subscript {
+    pub memref: Value,
+    pub indices: Vec<Expr>,
+    pub stored: Option<Value>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    For(Box<Loop>),
+    If(Vec<Condition>),
+    Access(Subscript),
+    Apply(Expr),
+    /// `memref.load`.
+    Load,
+    /// `memref.store`.
+    Store,
+    Copy,
+    Alloc,
+    Dealloc,
+    /// `memref.dim`, with its dimension if that is constant.
+    Dim(Option<usize>),
+    /// Another name for the first operand, with the same indices.
+    Cast,
+    /// Part of the first operand, or all of it under other indices.
+    View {
+        sets_strides: bool,
+    },
+    /// `memref.get_global` of this symbol.
+    Global(Span),
+    /// A direct call of this symbol.
+    Call(Span),
+    /// `func.func` of this symbol.
+    Function(Span),
+    Return,
+    Yield,
+    /// Touches no memory.
+    Pure,
+    /// Sequential control flow with no effect beyond that of its regions.
+    Control,
+    /// A loop whose iterations may run at the same time.
+    Parallel,
+    Label,
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Op {
+    pub kind: Kind,
+    pub name: Span,
+    pub line: u32,
+    /// White space and comments before the operation.
+    pub leading: Span,
+    pub results: SmallVec<[Value; 1]>,
+    /// The text from the operation's name on.
+    pub pieces: Vec<Piece>,
+    /// How many leading pieces spell `kind`, and so must be rewritten when it changes.
+    pub head: usize,
+    pub regions: Vec<Region>,
+    /// The first ranked memref type after the colon, and where it is written.
+    pub memref_type: Option<(Span, Arc<MemrefType>)>,
+}
+
+impl Op {
+    pub fn new(kind: Kind, line: u32) -> Self {
+        Self {
+            kind,
+            name: Span::default(),
+            line,
+            leading: Span::default(),
+            results: SmallVec::new(),
+            pieces: Vec::new(),
+            head: 0,
+            regions: Vec::new(),
+            memref_type: None,
+        }
+    }
+
+    pub fn as_loop(&self) -> Option<&Loop> {
+        match &self.kind {
+            Kind::For(header) => Some(header),
+            _ => None,
+        }
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Use(value) => Some(*value),
+            _ => None,
+        })
+    }
+
+    /// The arguments that the operation gives its regions.
+    pub fn arguments(&self) -> impl Iterator<Item = Value> {
+        self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Def(value) => Some(*value),
+            _ => None,
+        })
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = &Op> {
+        self.regions.iter().flat_map(|region| &region.ops)
+    }
+
+    /// The loop that is this loop's whole body, if neither carries values.
+    pub fn perfectly_nested(&self) -> Option<&Op> {
+        let is_plain = |op: &Op| op.as_loop().is_some_and(|header| header.carried.is_empty());
+        let mut body = self.children().filter(|op| !matches!(op.kind, Kind::Yield));
+        let inner = body.next()?;
+        (is_plain(self) && is_plain(inner) && body.next().is_none()).then_some(inner)
+    }
+
+    pub fn exprs(&self) -> SmallVec<[&Expr; 4]> {
+        match &self.kind {
+            Kind::For(header) => header.bounds.exprs().collect(),
+            Kind::If(conditions) => conditions.iter().map(|condition| &condition.expr).collect(),
+            Kind::Access(subscript) => subscript.indices.iter().collect(),
+            Kind::Apply(expr) => [expr].into_iter().collect(),
+            _ => SmallVec::new(),
+        }
+    }
+
+    pub fn exprs_mut(&mut self) -> SmallVec<[&mut Expr; 4]> {
+        match &mut self.kind {
+            Kind::For(header) => header
+                .bounds
+                .lower
+                .iter_mut()
+                .chain(&mut header.bounds.upper)
+                .collect(),
+            Kind::If(conditions) => conditions
+                .iter_mut()
+                .map(|condition| &mut condition.expr)
+                .collect(),
+            Kind::Access(subscript) => subscript.indices.iter_mut().collect(),
+            Kind::Apply(expr) => [expr].into_iter().collect(),
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// Visits the values that the text names, and those that its expressions were traced to.
+    pub fn for_each_use(&self, visit: &mut impl FnMut(Value)) {
+        self.operands().for_each(&mut *visit);
+        self.exprs()
+            .iter()
+            .for_each(|expr| expr.for_each_value(visit));
+    }
+
+    /// Renames uses and definitions everywhere but in expressions and regions.
+    pub fn rename(&mut self, renamed: &impl Fn(Value) -> Value) {
+        let update = |value: &mut Value| *value = renamed(*value);
+        self.results.iter_mut().for_each(update);
+        for piece in &mut self.pieces {
+            if let Piece::Use(value) | Piece::Def(value) = piece {
+                update(value);
+            }
+        }
+        match &mut self.kind {
+            Kind::For(header) => {
+                update(&mut header.variable);
+                for carried in &mut header.carried {
+                    update(&mut carried.argument);
+                    update(&mut carried.initial);
+                }
+            }
+            Kind::Access(subscript) => {
+                update(&mut subscript.memref);
+                subscript.stored.iter_mut().for_each(update);
+            }
+            _ => {}
+        }
+    }
+
+    /// Visits this operation and those inside it, in source order. The parser bounds the depth.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Op)) {
+        visit(self);
+        self.children().for_each(|op| op.walk(visit));
+    }
+
+    pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Op)) {
+        visit(self);
+        for region in &mut self.regions {
+            region.ops.iter_mut().for_each(|op| op.walk_mut(visit));
+        }
+    }
+}

@@ -1,0 +1,330 @@
+//! Gives an operation its [`Kind`], once the parser has found its extent.
+
+use super::cursor::{Cursor, Failure, PARENTHESES, Reading};
+use super::lexer::TokenKind;
+use super::scope::Scope;
+use super::{affine, types};
+use crate::expr::{Bounds, Expr};
+use crate::ir::{Carried, Kind, Loop, Op, Piece, Span, Subscript, Value};
+
+const PURE_DIALECTS: [&str; 4] = ["arith", "math", "index", "complex"];
+
+/// `cursor` is at the operation's name, and `end` is the token after the operation.
+pub(super) fn attach<'a>(
+    op: &mut Op,
+    scope: &mut Scope<'a>,
+    mut cursor: Cursor<'a>,
+    end: usize,
+    in_function_body: bool,
+) -> Reading<()> {
+    let name = cursor.peek();
+    cursor.at += 1;
+    let kind = match name {
+        "affine.for" => for_loop(op, scope, &mut cursor)?,
+        "affine.if" => Kind::If(affine::applied_set(&mut cursor, scope)?),
+        "affine.load" => access(op, scope, &mut cursor, false, end)?,
+        "affine.store" => access(op, scope, &mut cursor, true, end)?,
+        "affine.apply" => apply(op, scope, &mut cursor)?,
+        _ => {
+            if name.starts_with("memref.") {
+                find_memref_type(op, scope, cursor, end);
+            }
+            op.kind = classify(op, name, cursor, end);
+            record_sizes(op, scope, in_function_body);
+            record_constant(op, scope, name, cursor);
+            if !matches!(op.kind, Kind::Alloc) {
+                return Ok(());
+            }
+            cursor.skip();
+            Kind::Alloc
+        }
+    };
+    let has_body = matches!(kind, Kind::For(_) | Kind::If(_));
+    if cursor.at > end || has_body == op.regions.is_empty() {
+        return Err(cursor.error(format!("this `{name}` is incomplete or has stray braces")));
+    }
+    if op.children().any(|child| matches!(child.kind, Kind::Label)) {
+        return Err(Failure::TooComplex);
+    }
+    split_head(op, cursor);
+    op.kind = kind;
+    Ok(())
+}
+
+/// Marks the text before `cursor` as the part that spells the operation's kind.
+fn split_head(op: &mut Op, cursor: Cursor) {
+    let boundary = cursor.tokens.span(cursor.at - 1).end;
+    for (index, piece) in op.pieces.iter().enumerate() {
+        if let Piece::Text(Span { start, end }) = *piece
+            && (start..=end).contains(&boundary)
+        {
+            let halves = [
+                Span {
+                    start,
+                    end: boundary,
+                },
+                Span {
+                    start: boundary,
+                    end,
+                },
+            ];
+            op.pieces.splice(index..=index, halves.map(Piece::Text));
+            op.head = index + 1;
+            return;
+        }
+    }
+}
+
+/// The kind of an operation that has no affine expressions.
+fn classify(op: &Op, name: &str, cursor: Cursor, end: usize) -> Kind {
+    let symbol = (cursor.at..end).find(|&index| {
+        cursor.tokens.kind(index) == TokenKind::Symbol || cursor.tokens.str(index) == "("
+    });
+    let symbol = symbol
+        .map(|index| cursor.tokens.span(index))
+        .unwrap_or_default();
+    let dialect = name.split('.').next().unwrap_or_default();
+    match (name, op.results.len(), op.operands().count()) {
+        ("func.func", ..) => Kind::Function(symbol),
+        ("scf.for" | "scf.if" | "scf.while" | "scf.index_switch", ..) => Kind::Control,
+        ("scf.parallel" | "scf.forall" | "affine.parallel", ..) => Kind::Parallel,
+        _ if !op.regions.is_empty() => Kind::Unknown,
+        ("func.call" | "call", ..) => Kind::Call(symbol),
+        ("func.return" | "return", ..) => Kind::Return,
+        ("affine.yield" | "scf.yield" | "scf.condition", ..) => Kind::Yield,
+        ("memref.alloc" | "memref.alloca", 1, _) if cursor.peek() == "(" => Kind::Alloc,
+        ("memref.dealloc", 0, 1) => Kind::Dealloc,
+        ("memref.load", 1, 1..) => Kind::Load,
+        ("memref.store", 0, 2..) => Kind::Store,
+        ("memref.copy", 0, 2) => Kind::Copy,
+        ("memref.dim", 1, 2) => Kind::Dim(None),
+        ("memref.get_global", 1, 0) => Kind::Global(symbol),
+        ("memref.cast" | "memref.assume_alignment" | "memref.memory_space_cast", 1, 1) => {
+            Kind::Cast
+        }
+        ("memref.reinterpret_cast", 1, 1..) => Kind::View { sets_strides: true },
+        (
+            "memref.subview"
+            | "memref.view"
+            | "memref.transpose"
+            | "memref.expand_shape"
+            | "memref.collapse_shape",
+            1,
+            1..,
+        ) => Kind::View {
+            sets_strides: false,
+        },
+        (
+            "affine.min"
+            | "affine.max"
+            | "affine.linearize_index"
+            | "affine.delinearize_index"
+            | "memref.rank",
+            ..,
+        ) => Kind::Pure,
+        (_, 1.., _) if PURE_DIALECTS.contains(&dialect) => Kind::Pure,
+        _ => Kind::Unknown,
+    }
+}
+
+fn find_memref_type<'a>(op: &mut Op, scope: &mut Scope<'a>, mut cursor: Cursor<'a>, end: usize) {
+    while cursor.at < end && !cursor.eat(":") {
+        cursor.skip();
+    }
+    if cursor.at < end {
+        op.memref_type = types::memref(&mut cursor, scope);
+    }
+}
+
+fn record_constant(op: &Op, scope: &mut Scope, name: &str, mut cursor: Cursor) {
+    if let ("arith.constant", [result]) = (name, &op.results[..])
+        && (cursor.kind() == TokenKind::Number || cursor.peek() == "-")
+        && !cursor.peek().contains('.')
+        && let Ok(number) = cursor.integer()
+        && cursor.eat(":")
+        && cursor.eat("index")
+    {
+        scope.equals.insert(*result, Expr::constant(number));
+    }
+}
+
+/// Lowered code asks for the same size again before each nest. The answers must compare equal
+/// for the nests to line up. Only values of the function's own block are recorded, because
+/// they are valid symbols everywhere after.
+fn record_sizes(op: &mut Op, scope: &mut Scope, in_function_body: bool) {
+    let (Some((_, memref_type)), [result]) = (&op.memref_type, &op.results[..]) else {
+        return;
+    };
+    let operands: Vec<Value> = op.operands().collect();
+    match op.kind {
+        Kind::Alloc if in_function_body => {
+            let dynamic =
+                (0..memref_type.shape.len()).filter(|&axis| memref_type.shape[axis].is_none());
+            for (axis, size) in dynamic.zip(operands) {
+                scope.sizes.insert((*result, axis), scope.expr_of(size));
+            }
+        }
+        Kind::Dim(_) => {
+            let axis = scope
+                .expr_of(operands[1])
+                .as_constant()
+                .and_then(|axis| usize::try_from(axis).ok());
+            let Some(axis) = axis.filter(|&axis| axis < memref_type.shape.len()) else {
+                return;
+            };
+            let key = (operands[0], axis);
+            let known = memref_type.shape[axis]
+                .map(Expr::constant)
+                .or_else(|| scope.sizes.get(&key).cloned());
+            if let Some(size) = known {
+                scope.equals.insert(*result, size);
+            } else if in_function_body {
+                scope.sizes.insert(key, (*result).into());
+            }
+            op.kind = Kind::Dim(Some(axis));
+        }
+        _ => {}
+    }
+}
+
+fn apply(op: &Op, scope: &mut Scope, cursor: &mut Cursor) -> Reading<Kind> {
+    let start = *cursor;
+    let results = affine::applied_map(cursor, scope)?;
+    let ([expr], [result]) = (&results[..], &op.results[..]) else {
+        return Err(start.error("`affine.apply` needs a map with one result, and a name for it"));
+    };
+    scope.equals.insert(*result, expr.clone());
+    Ok(Kind::Apply(expr.clone()))
+}
+
+fn access<'a>(
+    op: &mut Op,
+    scope: &mut Scope<'a>,
+    cursor: &mut Cursor<'a>,
+    is_store: bool,
+    end: usize,
+) -> Reading<Kind> {
+    if op.results.len() != usize::from(!is_store) {
+        return Err(cursor.error("a load has one result, and a store has none"));
+    }
+    let mut stored = None;
+    if is_store {
+        stored = Some(scope.value(cursor)?);
+        cursor.expect(",")?;
+    }
+    let memref = scope.value(cursor)?;
+    let subscripts = *cursor;
+    let indices = affine::subscripts(cursor, scope)?;
+    let mut tail = *cursor;
+    if tail.peek() == "{" {
+        tail.skip();
+    }
+    tail.expect(":")?;
+    let (span, memref_type) = types::memref(&mut tail, scope)
+        .ok_or_else(|| tail.expected("a memref type such as `memref<4x?xf32>`"))?;
+    let (rank, given) = (memref_type.shape.len(), indices.len());
+    if rank != given {
+        return Err(subscripts.error(format!(
+            "the memref has rank {rank}, but the number of subscripts is {given}"
+        )));
+    }
+    tail.skip_location();
+    if tail.at != end {
+        return Err(tail.expected("an operation"));
+    }
+    op.memref_type = Some((span, memref_type));
+    Ok(Kind::Access(Subscript {
+        memref,
+        indices,
+        stored,
+    }))
+}
+
+fn for_loop(op: &Op, scope: &mut Scope, cursor: &mut Cursor) -> Reading<Kind> {
+    let mut arguments = op.arguments();
+    let mut argument = |cursor: &mut Cursor, scope: &Scope| -> Reading<Value> {
+        let is_new = cursor.kind() == TokenKind::Value && scope.lookup(cursor.peek()).is_none();
+        let value = arguments
+            .next()
+            .filter(|_| is_new)
+            .ok_or_else(|| cursor.expected("a name that is not in use, such as `%i`"))?;
+        cursor.at += 1;
+        cursor.skip_location();
+        cursor.expect("=")?;
+        Ok(value)
+    };
+    let variable = argument(cursor, scope)?;
+    let bounds = loop_bounds(scope, cursor)?;
+    let mut carried = Vec::new();
+    if cursor.eat("iter_args") {
+        let pairs = cursor.list(PARENTHESES, |cursor| {
+            Ok((argument(cursor, scope)?, scope.value(cursor)?))
+        })?;
+        cursor.expect("->")?;
+        let types = if cursor.peek() == "(" {
+            cursor.list(PARENTHESES, type_text)?
+        } else {
+            vec![type_text(cursor)?]
+        };
+        if types.len() != pairs.len() {
+            return Err(cursor.error("the loop needs one result type for each of its `iter_args`"));
+        }
+        let described = pairs.into_iter().zip(types);
+        carried.extend(described.map(|((argument, initial), type_text)| Carried {
+            argument,
+            initial,
+            type_text,
+        }));
+    }
+    if cursor.peek() != "{" {
+        return Err(cursor.expected("`{`"));
+    }
+    let last = op
+        .children()
+        .last()
+        .filter(|last| matches!(last.kind, Kind::Yield));
+    if last.map_or(0, |last| last.operands().count()) != carried.len() {
+        return Err(cursor.error(
+            "the loop must end in an `affine.yield` of one value for each of its `iter_args`",
+        ));
+    }
+    if op.results.len() != carried.len() || op.regions.len() != 1 {
+        // Results may be left unnamed, and then cannot be merged with another loop's.
+        return Err(Failure::TooComplex);
+    }
+    Ok(Kind::For(Box::new(Loop {
+        variable,
+        bounds,
+        carried,
+    })))
+}
+
+fn loop_bounds(scope: &mut Scope, cursor: &mut Cursor) -> Reading<Bounds> {
+    let lower = affine::bound(cursor, scope, "max")?;
+    cursor.expect("to")?;
+    let upper = affine::bound(cursor, scope, "min")?;
+    let start = *cursor;
+    let step = if cursor.eat("step") {
+        cursor.integer()?
+    } else {
+        1
+    };
+    if step < 1 {
+        return Err(start.error("a loop's step must be positive"));
+    }
+    Ok(Bounds { lower, upper, step })
+}
+
+fn type_text(cursor: &mut Cursor) -> Reading<Span> {
+    let first = cursor.at;
+    while !matches!(cursor.peek(), "," | ")" | "{" | "}" | "") {
+        cursor.skip();
+    }
+    if cursor.at == first {
+        return Err(cursor.expected("a type"));
+    }
+    Ok(Span {
+        start: cursor.tokens.span(first).start,
+        end: cursor.tokens.span(cursor.at - 1).end,
+    })
+}

@@ -1,0 +1,14 @@
+//! Reading and writing MLIR text.
+
+mod affine;
+mod cursor;
+mod lexer;
+mod meaning;
+mod parser;
+mod printer;
+mod scope;
+pub(crate) mod spell;
+mod types;
+
+pub(crate) use parser::parse;
+pub(crate) use printer::print;

@@ -1,0 +1,114 @@
+//! Damaged input gives an error or an output, never a panic. A hang would stall the suite.
+
+use affine_fuse::{Module, Options, fuse};
+use fastrand::Rng;
+
+use crate::generate::{Arguments, module};
+use crate::workloads::files;
+
+const FRAGMENTS: [&str; 24] = [
+    "{",
+    "}",
+    "(",
+    ")",
+    "[",
+    "]",
+    "<",
+    ">",
+    "%i0",
+    "%k",
+    "#1",
+    ":2",
+    ",",
+    "=",
+    "\"",
+    "é",
+    "\n",
+    "^bb1:",
+    " mod 0",
+    " * 9223372036854775807",
+    " floordiv %n",
+    "affine.yield",
+    "-",
+    "0",
+];
+
+fn damaged(text: &str, rng: &mut Rng) -> String {
+    let separator = *rng.choice(&[" ", " ", "\n", "%"]).unwrap();
+    let mut parts: Vec<String> = text.split(separator).map(str::to_owned).collect();
+    for _ in 0..rng.usize(1..=3) {
+        let (here, there) = (rng.usize(..parts.len()), rng.usize(..parts.len()));
+        match rng.u8(..6) {
+            0 => parts[here].clear(),
+            1 => parts[here] = parts[there].clone(),
+            2 => parts.swap(here, there),
+            3 => parts[here] += rng.choice(FRAGMENTS).unwrap(),
+            4 => {
+                parts[here] = parts[here].replacen(
+                    rng.digit(10),
+                    rng.choice(["0", "-3", "4611686018427387904"]).unwrap(),
+                    1,
+                )
+            }
+            _ => drop(parts[here].pop()),
+        }
+    }
+    parts.join(separator)
+}
+
+#[test]
+fn damaged_programs_never_panic() {
+    let mut rng = Rng::with_seed(7);
+    let mut samples: Vec<String> = files("cases").into_iter().map(|(_, text)| text).collect();
+    samples.extend((0..60).map(|seed| {
+        format!(
+            "#next = affine_map<(d0) -> (d0 + 1)>\n{}",
+            crate::generate::kernel(seed)
+        )
+    }));
+    samples.push(module(0..1, Arguments::Distinct));
+    let (mut accepted, mut rejected) = (0, 0);
+    for _ in 0..20_000 {
+        let text = damaged(&samples[rng.usize(..samples.len())], &mut rng);
+        match Module::parse(&text) {
+            Ok(mut parsed) => {
+                let options = Options::new().maximal(rng.bool());
+                assert!(
+                    parsed
+                        .graphs(&options)
+                        .iter()
+                        .all(|graph| graph.to_dot().ends_with("}\n"))
+                );
+                let report = parsed.fuse(&options);
+                assert!(
+                    report.nests_after <= report.nests_before && !parsed.to_string().is_empty()
+                );
+                accepted += 1;
+            }
+            Err(error) => {
+                assert!(error.line() as usize <= text.lines().count() + 1 && error.column() > 0);
+                rejected += 1;
+            }
+        }
+    }
+    assert!(
+        accepted > 2000 && rejected > 2000,
+        "{accepted} accepted, {rejected} rejected"
+    );
+}
+
+#[test]
+fn extreme_nesting_is_refused_or_passed_through() {
+    let regions = format!("{}{}", "module {\n".repeat(50_000), "}\n".repeat(50_000));
+    assert!(
+        fuse(&regions, &Options::new())
+            .unwrap_err()
+            .message()
+            .contains("nested more than 100 deep")
+    );
+    let (open, close) = ("(".repeat(50_000), ")".repeat(50_000));
+    let load = format!(
+        "func.func @f(%m: memref<4xi8>) {{\n  %x = affine.load %m[{open}1{close}] : memref<4xi8>\n  return\n}}\n"
+    );
+    assert_eq!(fuse(&load, &Options::new()).unwrap().text, load);
+}

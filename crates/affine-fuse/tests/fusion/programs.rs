@@ -1,0 +1,101 @@
+//! Whole programs, judged by MLIR's tools.
+
+use std::collections::BTreeSet;
+
+use affine_fuse::{Options, fuse};
+
+use crate::workloads::{files, large, nests, temporary_bytes, variants, with_driver};
+use crate::{every_setting, run, tools};
+
+#[test]
+fn programs_that_break_mlir_keep_their_results() {
+    for (name, text) in files("cases") {
+        let expected = run(&text);
+        let stated = text
+            .split_once("unfused run): ")
+            .unwrap()
+            .1
+            .lines()
+            .next()
+            .unwrap();
+        assert!(
+            expected.split_whitespace().eq(stated.split_whitespace()),
+            "{name}"
+        );
+        let outputs: BTreeSet<_> = every_setting()
+            .iter()
+            .map(|options| fuse(&text, options).unwrap().text)
+            .collect();
+        for output in outputs {
+            assert_eq!(run(&output), expected, "{name}:\n{output}");
+        }
+    }
+}
+
+#[test]
+fn workloads_fuse_as_far_as_with_mlir_and_keep_every_bit() {
+    let checksum = |text: &str| {
+        run(&with_driver(text, 1))
+            .lines()
+            .last()
+            .unwrap()
+            .to_owned()
+    };
+    for (name, [unfused, ours, theirs]) in variants() {
+        assert_eq!(checksum(&ours), checksum(&unfused), "{name}:\n{ours}");
+        assert!(nests(&ours) <= nests(&theirs), "{name}:\n{ours}\n{theirs}");
+        assert!(
+            temporary_bytes(&ours) <= temporary_bytes(&theirs),
+            "{name}:\n{ours}\n{theirs}"
+        );
+    }
+}
+
+#[test]
+fn long_programs_become_one_nest() {
+    for kind in ["chain", "siblings", "in-place"] {
+        let fused = fuse(&large(kind, 1600), &Options::new()).unwrap().text;
+        assert_eq!((nests(&fused), temporary_bytes(&fused)), (1, 0), "{kind}");
+        tools::opt(&fused, &[]).unwrap();
+    }
+}
+
+#[test]
+fn every_printed_form_is_read() {
+    let source = crate::generate::module(0..40, crate::generate::Arguments::Distinct);
+    let expected = run(&source);
+    for flags in [
+        &["--mlir-print-debuginfo"][..],
+        &["--mlir-print-debuginfo", "--mlir-print-local-scope"],
+        &["--canonicalize"],
+    ] {
+        let fused = fuse(&tools::opt(&source, flags).unwrap(), &Options::new()).unwrap();
+        assert!(
+            fused.report.fusions() > 10 && fused.report.warnings.is_empty(),
+            "{flags:?}"
+        );
+        assert_eq!(run(&fused.text), expected, "{flags:?}");
+    }
+}
+
+#[test]
+fn text_with_nothing_to_fuse_comes_back_unchanged() {
+    let source = crate::generate::module(0..10, crate::generate::Arguments::Distinct);
+    let passes: [&[&str]; 3] = [
+        &["--mlir-print-op-generic"],
+        &["--lower-affine"],
+        &["--lower-affine", "--convert-scf-to-cf", "--convert-to-llvm"],
+    ];
+    let printed = passes
+        .iter()
+        .map(|passes| tools::opt(&source, passes).unwrap());
+    for text in printed.chain([tools::opt(&files("workloads")[0].1, &["--lower-affine"]).unwrap()])
+    {
+        let output = fuse(&text, &Options::new()).unwrap().text;
+        assert!(
+            output.trim_end() == text.trim_end(),
+            "{:?}",
+            output.lines().zip(text.lines()).find(|(a, b)| a != b)
+        );
+    }
+}
