@@ -279,6 +279,23 @@ impl Expr {
                     }
                 };
                 sum.add_scaled(&term, *factor)
-            })
+            })?
+            .recombined()
+    }
+
+    /// Turns `(x floordiv c) * c + x mod c` back into `x`.
+    fn recombined(self) -> Option<Expr> {
+        for (atom, factor) in &self.terms {
+            let Atom::Mod(inner, by) = atom else { continue };
+            let quotient = (
+                Atom::FloorDiv(inner.clone(), *by),
+                factor.saturating_mul(*by),
+            );
+            if self.terms.contains(&quotient) {
+                let remainder = inner.add_scaled(&quotient.0.into(), -by)?;
+                return self.add_scaled(&remainder.sub(&atom.clone().into())?, *factor);
+            }
+        }
+        Some(self)
     }
 }

@@ -159,6 +159,12 @@ fn messages(report: &Report, name: &str, arguments: &Arguments) -> String {
             warning.line, warning.message
         );
     }
+    if report.nests_before == 0 && report.warnings.is_empty() {
+        let _ = writeln!(
+            text,
+            "affine-fuse: {name}: warning: there is no `affine.for` to fuse"
+        );
+    }
     if arguments.explain {
         text.extend(
             report

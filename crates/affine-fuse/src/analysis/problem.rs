@@ -224,8 +224,8 @@ impl Problem {
         (problem, at_a, at_b)
     }
 
-    pub fn is_possible(self) -> bool {
-        self.has_overflowed || self.premise.is_satisfiable().unwrap_or(true)
+    pub fn may_hold(self) -> bool {
+        self.has_overflowed || self.premise.has_solution().unwrap_or(true)
     }
 
     /// The problem once for each level at which `earlier` can first fall behind `later`.
@@ -244,7 +244,7 @@ impl Problem {
     }
 
     pub fn may_precede(&self, earlier: &[Variable], later: &[Variable]) -> bool {
-        self.orderings(earlier, later).any(Problem::is_possible)
+        self.orderings(earlier, later).any(Problem::may_hold)
     }
 
     /// What follows is to be proved, and variables made from now on may be chosen freely.
@@ -252,7 +252,7 @@ impl Problem {
         self.goal = Some(System::default());
     }
 
-    pub fn is_proved(self) -> bool {
+    pub fn prove(self) -> bool {
         let is_witness = |variable| self.witnesses.contains(&variable);
         !self.has_overflowed
             && always_satisfiable(self.premise, self.goal.unwrap_or_default(), is_witness)
@@ -279,7 +279,7 @@ pub(crate) fn supplies(write: &Access, read: &Access, shared: usize) -> bool {
     problem.begin_goal();
     let at_write = problem.instance(write, &at_read[..shared]);
     problem.require_overlap(write, &at_write, read, &at_read);
-    problem.is_proved()
+    problem.prove()
 }
 
 pub(crate) fn common_prefix<T: PartialEq>(a: &[T], b: &[T]) -> usize {

@@ -22,7 +22,7 @@ const SIBLING_WINDOW: usize = 16;
 /// Each round can open the way for another, but programs need only two or three.
 const MAX_ROUNDS: usize = 8;
 /// A large nest is moved into a much smaller one only this often, to bound the copying.
-const MAX_MOVES: usize = 64;
+const MAX_MOVES: usize = 256;
 
 /// Fusions that can spoil better ones come in later stages.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -359,6 +359,15 @@ impl Block<'_, '_> {
             .graph
             .out_edges(guest)
             .all(|edge| edge.resource == resource || !self.graph.precedes(edge.to, host));
+        // Copying pays only if the original can go once its other readers have their copies.
+        let can_go = self.graph.successors(guest, resource).all(|other| {
+            self.graph
+                .node(other)
+                .is_some_and(|node| node.kind() != NodeKind::Operation)
+        });
+        if !can_go && self.limit.is_finite() {
+            return None;
+        }
         let is_flat =
             self.nest(guest).op.results.is_empty() && self.nest(guest).written().count() == 1;
         (is_plain && only_reads && has_one_source && is_undisturbed && is_flat).then_some(memref)

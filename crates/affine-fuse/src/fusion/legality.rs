@@ -47,7 +47,7 @@ impl Pair<'_> {
         let guest = problem.iteration(self.band, &[]);
         problem.begin_goal();
         self.slice.host_running(&mut problem, &guest);
-        problem.is_proved()
+        problem.prove()
     }
 
     fn refuse_if<'a>(
@@ -77,7 +77,7 @@ impl Pair<'_> {
         let levels = self.band.len();
         let mut reversed = problem.orderings(&running_b, &running_a);
         reversed.any(|case| {
-            case.clone().is_possible() && case.may_precede(&at_a[..levels], &at_b[..levels])
+            case.clone().may_hold() && case.may_precede(&at_a[..levels], &at_b[..levels])
         })
     }
 
@@ -133,7 +133,7 @@ impl Pair<'_> {
         let may_be_stored = |read: &Access| {
             self.guest
                 .accesses_of(read.class, true)
-                .any(|write| Problem::conflict(read, write).0.is_possible())
+                .any(|write| Problem::conflict(read, write).0.may_hold())
         };
         self.reads_not_written_first()
             .into_iter()

@@ -144,7 +144,9 @@ fn proposals(
     }
     let needed = Slice::needed(band, path, pairs);
     // Inside a loop that the slice does not follow, it would only be repeated.
-    let is_useful = needed.depth() == 1 || needed.follows_innermost_loop();
+    let is_last_resort =
+        needed.depth() == 1 && (request.limit.is_infinite() || trip_count(&path.loops[0]) <= 1.0);
+    let is_useful = is_last_resort || needed.follows_innermost_loop();
     let aligned = aligned.filter(|aligned| !is_useful || aligned.limits != needed.limits);
     let mut slices = [Some(needed).filter(|_| is_useful), aligned];
     // Identical loops pair off without guards or changes of order, so try that first.
@@ -237,25 +239,25 @@ fn step(pair: &Pair, level: usize) -> Step {
         let mut claim = problem.clone();
         claim.begin_goal();
         claim.require_in_loop(guest[level], bounds, &guest);
-        if claim.is_proved() {
+        if claim.prove() {
             return Step::Fixed;
         }
     }
-    let may_hold = |require: &dyn Fn(&mut Problem)| {
+    let may_break = |require: &dyn Fn(&mut Problem)| {
         let mut case = problem.clone();
         require(&mut case);
-        case.is_possible()
+        case.may_hold()
     };
     Step::Narrowed {
         keeps_lower: bounds
             .lower
             .iter()
-            .map(|lower| may_hold(&|case| case.require_below(guest[level], lower, &guest, 1)))
+            .map(|lower| may_break(&|case| case.require_below(guest[level], lower, &guest, 1)))
             .collect(),
         keeps_upper: bounds
             .upper
             .iter()
-            .map(|upper| may_hold(&|case| case.require_above(guest[level], upper, &guest, 0)))
+            .map(|upper| may_break(&|case| case.require_above(guest[level], upper, &guest, 0)))
             .collect(),
     }
 }
@@ -283,10 +285,20 @@ fn with_cost(request: &Request, pair: &Pair, steps: Vec<Step>, may_repeat: bool)
     {
         sliced_cost -= 2.0 * slices;
     }
+    // Narrowed loops may be entered many times only to find nothing to do.
+    let iterations: f64 = pair.band.iter().map(trip_count).product();
+    let is_narrowed = steps
+        .iter()
+        .any(|step| matches!(step, Step::Narrowed { .. }));
+    let idle = if is_narrowed {
+        (iterations * share * slices - iterations.max(slices)).max(0.0)
+    } else {
+        0.0
+    };
     let added = match (request.keeps_guest, may_repeat) {
         (true, _) => sliced_cost,
         (false, true) => (sliced_cost - guest.cost).max(0.0),
-        (false, false) => 0.0,
+        (false, false) => idle,
     };
     let (guest_cost, guest_original) = if request.keeps_guest {
         (0.0, 0.0)
@@ -298,6 +310,6 @@ fn with_cost(request: &Request, pair: &Pair, steps: Vec<Step>, may_repeat: bool)
         steps,
         cost: host.cost + guest_cost + added,
         original_cost: host.original_cost + guest_original,
-        adds_work: may_repeat || request.keeps_guest,
+        adds_work: may_repeat || request.keeps_guest || added > 0.0,
     }
 }

@@ -46,6 +46,13 @@ impl Slice {
                 .and_then(|first| each.try_fold(first, |hull, next| hull.hull(&next?)));
             limits.push(hull);
         }
+        for level in (0..band.len()).rev() {
+            if limits[level].is_none() {
+                let mut inner = band.iter().zip(&limits).skip(level + 1);
+                limits[level] =
+                    inner.find_map(|(bounds, limit)| tiles_holding(level, bounds, limit.as_ref()?));
+            }
+        }
         Self {
             path: path.clone(),
             limits,
@@ -112,9 +119,19 @@ impl Slice {
             let (mut below, mut above) = (problem.clone(), problem.clone());
             below.require_below(variable, &limit.first, host, 1);
             above.require_above(variable, &limit.last, host, 1);
-            below.is_possible() || above.is_possible()
+            below.may_hold() || above.may_hold()
         })
     }
+}
+
+/// If the loop at `level` steps over tiles that `inner` fills, the tiles that meet `wanted`.
+fn tiles_holding(level: usize, inner: &Bounds, wanted: &Interval) -> Option<Interval> {
+    let tile = Expr::from(Value::of_level(level));
+    let offset = |bounds: &[Expr]| bounds.iter().find_map(|bound| bound.distance_from(&tile));
+    Some(Interval {
+        first: wanted.first.shift(-offset(&inner.upper)?)?.shift(1)?,
+        last: wanted.last.shift(-offset(&inner.lower)?)?,
+    })
 }
 
 /// Solves one of the guest's subscripts for the loop at `level`, preferring a narrow answer.

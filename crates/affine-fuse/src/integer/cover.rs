@@ -21,14 +21,14 @@ pub(crate) fn always_satisfiable(
         goal.substitute(variable, &equality)?;
     }
     let Some(conditions) = eliminate_witnesses(goal, &is_witness)? else {
-        return Ok(!premise.is_satisfiable()?);
+        return Ok(!premise.has_solution()?);
     };
     for condition in conditions {
         let mut counterexample = premise.clone();
         counterexample
             .inequalities
             .push(combine(&condition, -1, &[1], -1)?);
-        if counterexample.is_satisfiable()? {
+        if counterexample.has_solution()? {
             return Ok(false);
         }
     }

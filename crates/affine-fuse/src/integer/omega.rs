@@ -47,7 +47,7 @@ fn common_factor(row: &Row) -> i64 {
 }
 
 impl System {
-    pub fn is_satisfiable(mut self) -> Result<bool, Undecided> {
+    pub fn has_solution(mut self) -> Result<bool, Undecided> {
         let width = self.width();
         if width > MAX_VARIABLES {
             return Err(Undecided);

@@ -53,7 +53,7 @@ fn satisfiability_matches_brute_force() {
         let (variables, largest) = (rng.usize(1..=4), rng.i64(1..=7));
         let system = random_system(&mut rng, variables, 1, largest);
         let expected = points(variables).any(|point| holds(&system, &point));
-        match system.clone().is_satisfiable() {
+        match system.clone().has_solution() {
             Ok(answer) => assert_eq!(answer, expected, "{system:?}"),
             Err(Undecided) => undecided += 1,
         }
@@ -99,5 +99,5 @@ fn overflow_is_undecided() {
         equalities: Vec::new(),
         inequalities: rows.iter().map(|row| Row::from_slice(row)).collect(),
     };
-    assert_eq!(system.is_satisfiable(), Err(Undecided));
+    assert_eq!(system.has_solution(), Err(Undecided));
 }

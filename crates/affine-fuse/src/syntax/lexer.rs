@@ -155,7 +155,7 @@ fn scan(text: &str) -> Result<Vec<Token>, ParseError> {
     loop {
         match bytes[start..] {
             [b'\n', ..] => (start, line) = (start + 1, line + 1),
-            [b' ' | b'\t' | b'\r', ..] => start += 1,
+            [b' ' | b'\t', ..] => start += 1,
             [b'/', b'/', ..] => start = skip(bytes, start, |byte| byte != b'\n'),
             _ => {
                 let (kind, end) = token_at(text, start)?;

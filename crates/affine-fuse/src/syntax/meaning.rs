@@ -138,11 +138,9 @@ fn find_memref_type<'a>(op: &mut Op, scope: &mut Scope<'a>, mut cursor: Cursor<'
 
 fn record_constant(op: &Op, scope: &mut Scope, name: &str, mut cursor: Cursor) {
     if let ("arith.constant", [result]) = (name, &op.results[..])
-        && (cursor.kind() == TokenKind::Number || cursor.peek() == "-")
-        && !cursor.peek().contains('.')
+        && let colon = cursor.at + 1 + usize::from(cursor.peek() == "-")
+        && (cursor.tokens.str(colon), cursor.tokens.str(colon + 1)) == (":", "index")
         && let Ok(number) = cursor.integer()
-        && cursor.eat(":")
-        && cursor.eat("index")
     {
         scope.equals.insert(*result, Expr::constant(number));
     }

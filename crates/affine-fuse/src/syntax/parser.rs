@@ -41,7 +41,8 @@ pub(crate) fn parse(text: &str) -> Result<Parsed, ParseError> {
     let text = text
         .strip_prefix('\u{feff}')
         .unwrap_or(text)
-        .replace("\r\n", "\n");
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let tokens = Tokens::new(&text)?;
     let mut parser = Parser {
         tokens: &tokens,

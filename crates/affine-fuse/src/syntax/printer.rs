@@ -51,13 +51,11 @@ impl<'a> Printer<'a> {
 
     /// Keeps the comments in a gap, and one blank line from each run.
     fn gap(&mut self, gap: Span, depth: usize) {
-        let mut lines = self.tables.str(gap).split('\n').map(str::trim);
-        if let Some(comment) = lines.next().filter(|line| !line.is_empty()) {
-            self.out
-                .push_str(if self.out.is_empty() { "" } else { " " });
-            self.out.push_str(comment);
-        }
-        let mut lines = lines.peekable();
+        let mut lines = self.tables.str(gap).split('\n');
+        // A comment on the previous operation's line stays there.
+        self.out
+            .push_str(lines.next().unwrap_or_default().trim_end());
+        let mut lines = lines.map(str::trim).peekable();
         while let Some(line) = lines.next() {
             if !line.is_empty() {
                 self.new_line(depth);

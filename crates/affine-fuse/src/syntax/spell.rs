@@ -98,7 +98,10 @@ impl<'a> Speller<'a> {
 
     fn atom(&mut self, atom: &Atom, naming: &Naming) {
         match atom {
-            Atom::Value(value) => return self.variable(*value, naming),
+            Atom::Value(value) => {
+                self.variable(*value, naming);
+                self
+            }
             Atom::FloorDiv(inner, by) => {
                 self.operand(inner, naming).text(&format!(" floordiv {by}"))
             }

@@ -290,7 +290,18 @@ impl Kernel {
                 })
                 .collect();
         }
-        let loops = self.loops.clone();
+        if self.is_odd(4) {
+            self.loops = vec![Loop::Range(1, 7, 2), Loop::Window(0, 2)];
+        }
+        let mut loops = self.loops.clone();
+        // A producer with a margin lets its consumers be stencils, or use only part of it.
+        let has_fresh = self
+            .arrays
+            .iter()
+            .any(|array| array.written.as_ref().is_some_and(BTreeSet::is_empty));
+        if has_fresh && self.rng.u8(..3) == 0 {
+            loops = vec![Loop::Range(0, 9, 1); 2];
+        }
         let carried_from = if self.is_odd(2) {
             self.rng.usize(..loops.len())
         } else {
@@ -451,7 +462,7 @@ impl Kernel {
                         .zip(shape)
                         .all(|(index, size)| (0..*size).contains(index));
                     in_bounds
-                        && (is_write
+                        && (is_safe
                             || written
                                 .as_ref()
                                 .is_none_or(|written| written.contains(&cell)))

@@ -1,7 +1,10 @@
 //! Tests of the library and the command. Those that run programs need MLIR 22's tools.
 
+mod behaviour;
+mod command;
 mod damage;
 mod generate;
+mod graph;
 mod programs;
 mod random;
 mod shapes;

@@ -92,10 +92,12 @@ fn text_with_nothing_to_fuse_comes_back_unchanged() {
     for text in printed.chain([tools::opt(&files("workloads")[0].1, &["--lower-affine"]).unwrap()])
     {
         let output = fuse(&text, &Options::new()).unwrap().text;
-        assert!(
-            output.trim_end() == text.trim_end(),
-            "{:?}",
-            output.lines().zip(text.lines()).find(|(a, b)| a != b)
-        );
+        let lines = |text: &str| -> Vec<String> {
+            text.trim_end()
+                .lines()
+                .map(|line| line.trim_end().to_owned())
+                .collect()
+        };
+        assert_eq!(lines(&output), lines(&text));
     }
 }

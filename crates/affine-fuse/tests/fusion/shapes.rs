@@ -70,7 +70,7 @@ pub fn points(loops: &[Loop]) -> Vec<Vec<i64>> {
 }
 
 /// A sum of loop variables and an offset, perhaps divided.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Index {
     /// Level and factor.
     terms: Vec<(usize, i64)>,
