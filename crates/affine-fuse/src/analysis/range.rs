@@ -44,14 +44,19 @@ impl Interval {
     }
 }
 
-pub(crate) fn trip_count(bounds: &Bounds) -> f64 {
+/// The least constant distance from a lower bound to an upper one.
+pub(crate) fn constant_length(bounds: &Bounds) -> Option<i64> {
     let lengths = bounds.upper.iter().flat_map(|upper| {
         bounds
             .lower
             .iter()
             .filter_map(|lower| upper.distance_from(lower))
     });
-    lengths.min().map_or(ASSUMED_TRIP_COUNT, |length| {
+    lengths.min()
+}
+
+pub(crate) fn trip_count(bounds: &Bounds) -> f64 {
+    constant_length(bounds).map_or(ASSUMED_TRIP_COUNT, |length| {
         (length as f64 / bounds.step as f64).ceil().max(1.0)
     })
 }

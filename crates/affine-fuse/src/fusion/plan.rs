@@ -6,7 +6,7 @@ use super::nest::{Nest, Path};
 use super::slice::Slice;
 use crate::analysis::access::{Access, band};
 use crate::analysis::problem::{Problem, supplies};
-use crate::analysis::range::{Interval, trip_count};
+use crate::analysis::range::{Interval, constant_length, trip_count};
 use crate::expr::Bounds;
 use crate::ir::{MAX_LEVELS, Value};
 use crate::{Refusal, Relation};
@@ -109,6 +109,13 @@ fn shared_path(request: &Request) -> Option<Path> {
         .or_else(|| shared_reads.max_by_key(|uses| uses.path.loops.len()))?;
     let mut path = first.path.clone();
     conflicting.for_each(|uses| path.keep_common(&uses.path.variables));
+    // Nothing is gained in a loop that never runs, and MLIR misfolds `max` and `min` bounds there.
+    path.truncate(
+        path.loops
+            .iter()
+            .take_while(|bounds| constant_length(bounds).is_none_or(|length| length > 0))
+            .count(),
+    );
     Some(path).filter(|path| !path.loops.is_empty())
 }
 

@@ -21,7 +21,8 @@ impl Loop {
     pub fn random(rng: &mut Rng, level: usize) -> Self {
         match rng.u8(..if level == 0 { 6 } else { 8 }) {
             0 | 1 => Loop::Range(rng.i64(0..3), rng.i64(3..10), 1),
-            2 => Loop::Range(rng.i64(0..3), rng.i64(1..10), rng.i64(2..4)),
+            // Never backwards: MLIR's folder then empties the `max` bounds of inner loops.
+            2 => Loop::Range(rng.i64(0..3), rng.i64(3..10), rng.i64(2..4)),
             3 => Loop::Range(0, rng.i64(0..5), 1),
             4 | 5 => Loop::Symbolic(rng.i64(0..2)),
             6 => Loop::Triangular,
