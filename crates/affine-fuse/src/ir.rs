@@ -296,9 +296,10 @@ impl Op {
     /// The loop that is this loop's whole body, if neither carries values.
     pub fn perfectly_nested(&self) -> Option<&Op> {
         let is_plain = |op: &Op| op.as_loop().is_some_and(|header| header.carried.is_empty());
-        let mut body = self.children().filter(|op| !matches!(op.kind, Kind::Yield));
+        let mut body = self.children();
         let inner = body.next()?;
-        (is_plain(self) && is_plain(inner) && body.next().is_none()).then_some(inner)
+        (is_plain(self) && is_plain(inner) && body.all(|op| matches!(op.kind, Kind::Yield)))
+            .then_some(inner)
     }
 
     pub fn exprs(&self) -> SmallVec<[&Expr; 4]> {

@@ -3,6 +3,7 @@
 use affine_fuse::{Module, Options, fuse};
 use fastrand::Rng;
 
+use crate::behaviour::{copy, function};
 use crate::generate::{Arguments, module};
 use crate::workloads::files;
 
@@ -95,6 +96,14 @@ fn damaged_programs_never_panic() {
         accepted > 2000 && rejected > 2000,
         "{accepted} accepted, {rejected} rejected"
     );
+}
+
+#[test]
+fn a_misplaced_yield_does_not_pass_for_a_perfect_nest() {
+    let consumer = "affine.for %i = 0 to 8 { affine.yield affine.for %j = 0 to 8 {
+        %x = affine.load %b[%j] : !v affine.store %x, %b[%j] : !v } }\n";
+    let text = function(&(copy("%a[%i]", "%b[%i]") + consumer));
+    assert_eq!(fuse(&text, &Options::new()).unwrap().report.fusions(), 0);
 }
 
 #[test]
