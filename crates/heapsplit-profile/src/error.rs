@@ -1,0 +1,88 @@
+//! Why a profile or a binary could not be read.
+
+use std::fmt;
+
+/// A position in a profile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Place {
+    /// An offset from the start of a binary file.
+    Byte(usize),
+    /// A line of a text file, counted from 1.
+    Line(usize),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Byte(offset) => write!(f, "byte {offset}"),
+            Self::Line(line) => write!(f, "line {line}"),
+        }
+    }
+}
+
+/// Why a profile or a binary could not be read. Messages leave the file's name to the caller.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The binary's file could not be read.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The data is not a heap profile.
+    #[error("not a heap profile: {0}")]
+    NotAProfile(&'static str),
+    /// The format is known, but not this version of it.
+    #[error(
+        "{format} version {found} is not supported (only {supported}); use a matching profiler, or a newer heapsplit"
+    )]
+    #[non_exhaustive]
+    Version {
+        /// The format's name.
+        format: &'static str,
+        /// The version that the file states.
+        found: u64,
+        /// The versions that can be read.
+        supported: &'static str,
+    },
+    /// The file is cut short, or breaks its format's rules.
+    #[error("{place}: {problem}")]
+    #[non_exhaustive]
+    Malformed {
+        /// Where reading stopped.
+        place: Place,
+        /// What is wrong, and what to do.
+        problem: String,
+    },
+    /// The profile holds only addresses, and no binary was given.
+    #[error(
+        "a raw MemProf profile holds only addresses; pass the program that wrote it with --binary"
+    )]
+    NeedsBinary,
+    /// The profile comes from another program, or another build.
+    #[error(
+        "the binary is not the one that was profiled: {0}; pass the very build that wrote this profile"
+    )]
+    WrongBinary(String),
+    /// The binary cannot turn addresses into frames.
+    #[error("{0}")]
+    UnusableBinary(String),
+}
+
+impl Error {
+    /// A fault in a binary file, which its user cannot mend by editing.
+    pub(crate) fn damaged(offset: usize, problem: impl fmt::Display) -> Self {
+        Self::Malformed {
+            place: Place::Byte(offset),
+            problem: format!(
+                "{problem}; the file is cut short or damaged, so copy or record it again"
+            ),
+        }
+    }
+
+    pub(crate) fn on_line(line: usize, problem: impl Into<String>) -> Self {
+        Self::Malformed {
+            place: Place::Line(line),
+            problem: problem.into(),
+        }
+    }
+}

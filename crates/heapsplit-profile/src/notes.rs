@@ -1,0 +1,57 @@
+//! What a user should know about a profile's gaps.
+
+use crate::{Context, Frame, Profile};
+
+pub(crate) fn notes(profile: &Profile) -> Vec<String> {
+    let total = profile.total_bytes();
+    let frame = |index: &u32| profile.frames[*index as usize];
+    let mut notes = Vec::new();
+    let mut note = |applies: &dyn Fn(&Context<'_>) -> bool, text: &str| {
+        let bytes = profile
+            .contexts()
+            .filter(applies)
+            .map(|context| context.bytes());
+        let bytes = bytes.fold(0, u64::saturating_add);
+        if bytes > 0 {
+            let percent = 100.0 * bytes as f64 / total as f64;
+            notes.push(format!("{bytes} bytes ({percent:.1}%) {text}"));
+        }
+    };
+    note(
+        &|context| frame(&context.stack()[0]) == Frame::OUTSIDE,
+        "were allocated outside the binary, or by code without debug info, and cannot be hinted",
+    );
+    note(
+        &|context| context.is_truncated(),
+        "have stacks cut at the profiler's depth limit; raise it with \
+         MEMPROF_OPTIONS=malloc_context_size=255, Valgrind's --num-callers or dhat's trim_backtraces",
+    );
+    note(
+        &|context| context.density().is_none() && context.touched_share().is_none(),
+        "have no access counts, so they can get lifetime hints only, never cold or hot",
+    );
+    if profile
+        .frames
+        .iter()
+        .any(|frame| frame.column == Frame::ABSOLUTE_LINE)
+    {
+        note(
+            &|context| {
+                context
+                    .stack()
+                    .iter()
+                    .any(|index| frame(index).column == Frame::ABSOLUTE_LINE)
+            },
+            "have frames known only by file and line; for exact ones, pass --binary with a \
+             program built with -g, or with -gmlt -fdebug-info-for-profiling",
+        );
+    }
+    if profile.nominal_time {
+        notes.push(
+            "Valgrind counts instructions and bytes touched: a billion instructions are taken \
+             as a second, and 8 bytes as an access"
+                .to_owned(),
+        );
+    }
+    notes
+}
