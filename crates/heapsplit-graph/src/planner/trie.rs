@@ -1,0 +1,186 @@
+//! The calling-context tree of the demands, with ties between equal paths settled.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::demand::Demand;
+use super::machine::{Key, Rows, StateId, Step};
+use crate::{AllocType, AllocTypes, CallId, ContextGraph, ContextId, FunctionId};
+
+/// A forest in breadth-first order, so a parent's id is below its children's.
+///
+/// State `f` is the root of the open demands that start in function `f`. The step for an
+/// allocation call leads to a [`Leaf`].
+pub(super) struct Trie {
+    pub function: Vec<FunctionId>,
+    pub rows: Rows,
+    /// For each function, the root of the demands that are pinned to its original.
+    pub pinned: Vec<Option<StateId>>,
+    pub leaves: Vec<Leaf>,
+    /// For each context, the leaf where it asks for its hint.
+    pub leaf_of: Vec<Option<u32>>,
+    /// For each allocation call, the types of all its contexts.
+    pub types_at: Vec<AllocTypes>,
+}
+
+/// The end of one path.
+#[derive(Clone, Copy)]
+pub(super) struct Leaf {
+    pub allowed: AllocTypes,
+    /// The heaviest context that asks for what is allowed.
+    pub witness: ContextId,
+    pub length: u32,
+    pub busy_bytes: u64,
+}
+
+impl Leaf {
+    /// The hint that it insists on, if any.
+    pub fn required_hint(&self) -> Option<AllocType> {
+        self.allowed.single().filter(|only| only.is_hint())
+    }
+}
+
+impl Trie {
+    /// Reorders `demands` as it sorts them into the tree.
+    pub fn new(graph: &ContextGraph, demands: &mut [Demand<'_>], min_share: f64) -> Self {
+        let program = graph.program();
+        let mut trie = Self {
+            function: program.functions().map(|(function, _)| function).collect(),
+            rows: Rows::new(),
+            pinned: vec![None; program.function_count()],
+            leaves: Vec::new(),
+            leaf_of: vec![None; graph.context_id_limit()],
+            types_at: vec![AllocTypes::NONE; program.call_count()],
+        };
+        for (_, context) in graph.contexts() {
+            trie.types_at[context.allocation().index()] |= context.alloc_type.into();
+        }
+
+        // Each entry: the demands that pass through the next state, and the state's depth.
+        let mut queue = VecDeque::from(vec![(0..0, 0); program.function_count()]);
+        let mut sorter = Sorter::default();
+        let root = |demand: &Demand<'_>| {
+            u64::from(demand.pinned) << 32 | u64::from(program.caller(demand.frames[0]).0)
+        };
+        for (_, range) in sorter.group(demands, 0..demands.len(), root) {
+            let first = demands[range.start];
+            let function = program.caller(first.frames[0]);
+            if first.pinned {
+                trie.pinned[function.index()] = Some(trie.add_state(function));
+                queue.push_back((range, 0));
+            } else {
+                queue[function.index()] = (range, 0);
+            }
+        }
+        while let Some((range, depth)) = queue.pop_front() {
+            let key = |demand: &Demand<'_>| match demand.frames.get(depth + 1) {
+                Some(&next) => Key::call(demand.frames[depth], program.caller(next)).bits(),
+                None => Key::allocation(demand.frames[depth]).bits(),
+            };
+            for (bits, range) in sorter.group(demands, range, key) {
+                let key = Key::from_bits(bits);
+                let target = match key.callee() {
+                    Some(callee) => {
+                        queue.push_back((range, depth + 1));
+                        trie.add_state(callee)
+                    }
+                    None => trie.add_leaf(graph, &demands[range], min_share),
+                };
+                trie.rows.push(Step { key, target });
+            }
+            trie.rows.end_row();
+        }
+        trie
+    }
+
+    /// Whether the contexts of this allocation call want different things.
+    pub fn is_contested(&self, allocation: CallId) -> bool {
+        self.types_at[allocation.index()].single().is_none()
+    }
+
+    fn add_state(&mut self, function: FunctionId) -> StateId {
+        self.function.push(function);
+        self.function.len() as StateId - 1
+    }
+
+    fn add_leaf(&mut self, graph: &ContextGraph, demands: &[Demand<'_>], min_share: f64) -> u32 {
+        let index = self.leaves.len() as u32;
+        let mut tolerated = AllocTypes::ANY;
+        let mut asked = AllocTypes::NONE;
+        let mut bytes = [0_u64; AllocType::ALL.len()];
+        let mut sizes_known = true;
+        for demand in demands {
+            let context = graph.get(demand.context);
+            if demand.firm {
+                self.leaf_of[demand.context.index()] = Some(index);
+                asked |= context.alloc_type.into();
+                let total = &mut bytes[context.alloc_type as usize];
+                *total = total.saturating_add(context.bytes);
+                sizes_known &= context.bytes > 0;
+            } else {
+                tolerated &= demand.allowed(graph);
+            }
+        }
+        let all_bytes: f64 = bytes.iter().map(|&each| each as f64).sum();
+        let holds_share = |candidate: &AllocType| {
+            sizes_known
+                && min_share < 1.0
+                && bytes[*candidate as usize] as f64 >= min_share * all_bytes
+        };
+        let allowed = match asked.single().or_else(|| asked.iter().find(holds_share)) {
+            _ if asked.is_empty() => tolerated,
+            Some(winner) if tolerated.contains(winner) => winner.into(),
+            _ => AllocTypes::NOT_COLD,
+        };
+        let contexts = demands
+            .iter()
+            .map(|demand| (demand.context, graph.get(demand.context)));
+        let witness = contexts.max_by_key(|&(id, context)| {
+            (
+                allowed.contains(context.alloc_type),
+                context.bytes,
+                std::cmp::Reverse(id),
+            )
+        });
+        self.leaves.push(Leaf {
+            allowed,
+            witness: witness.map_or(demands[0].context, |(id, _)| id),
+            length: demands[0].frames.len() as u32,
+            busy_bytes: bytes[AllocType::NotCold as usize]
+                .max(u64::from(asked.contains(AllocType::NotCold))),
+        });
+        index
+    }
+}
+
+/// Sorts ranges of demands by a key that is worked out once, reusing its buffer.
+#[derive(Default)]
+struct Sorter<'g> {
+    keyed: Vec<(u64, Demand<'g>)>,
+}
+
+impl<'g> Sorter<'g> {
+    /// Sorts `demands[range]`, and returns each key with the range that has it.
+    fn group<K: Fn(&Demand<'g>) -> u64>(
+        &mut self,
+        demands: &mut [Demand<'g>],
+        range: Range<usize>,
+        key: K,
+    ) -> impl Iterator<Item = (u64, Range<usize>)> + use<'_, 'g, K> {
+        self.keyed.clear();
+        self.keyed.extend(
+            demands[range.clone()]
+                .iter()
+                .map(|demand| (key(demand), *demand)),
+        );
+        self.keyed.sort_unstable_by_key(|&(key, _)| key);
+        for (slot, (_, demand)) in demands[range.clone()].iter_mut().zip(&self.keyed) {
+            *slot = *demand;
+        }
+        let mut end = range.start;
+        self.keyed.chunk_by(|a, b| a.0 == b.0).map(move |group| {
+            end += group.len();
+            (group[0].0, end - group.len()..end)
+        })
+    }
+}
