@@ -24,9 +24,15 @@ const MAX_ORIGIN_LINKS: usize = 8;
 pub struct Binary {
     build_id: Option<Vec<u8>>,
     code: Vec<Range<u64>>,
-    symbols: Vec<String>,
+    /// Functions, sorted by address.
+    symbols: Vec<Symbol>,
     endian: RunTimeEndian,
     sections: gimli::DwarfSections<Vec<u8>>,
+}
+
+struct Symbol {
+    addresses: Range<u64>,
+    name: String,
 }
 
 impl std::fmt::Debug for Binary {
@@ -64,14 +70,21 @@ impl Binary {
         let functions = file
             .symbols()
             .filter(|symbol| symbol.kind() == SymbolKind::Text);
+        let symbols = functions.filter_map(|symbol| {
+            let addresses = symbol.address()..symbol.address().saturating_add(symbol.size());
+            Some(Symbol {
+                addresses,
+                name: symbol.name().ok()?.to_owned(),
+            })
+        });
+        let mut symbols: Vec<_> = symbols.collect();
+        symbols.sort_by_key(|symbol| symbol.addresses.start);
         Ok(Self {
             build_id: file.build_id()?.map(<[u8]>::to_vec),
             code: code
                 .map(|section| section.address()..section.address().saturating_add(section.size()))
                 .collect(),
-            symbols: functions
-                .filter_map(|symbol| Some(symbol.name().ok()?.to_owned()))
-                .collect(),
+            symbols,
             endian: if file.is_little_endian() {
                 RunTimeEndian::Little
             } else {
@@ -89,6 +102,14 @@ impl Binary {
         self.code.iter().any(|range| range.contains(&address))
     }
 
+    fn symbol_at(&self, address: u64) -> Option<&str> {
+        let after = self
+            .symbols
+            .partition_point(|symbol| symbol.addresses.start <= address);
+        let symbol = &self.symbols[after.checked_sub(1)?];
+        symbol.addresses.contains(&address).then_some(&symbol.name)
+    }
+
     fn dwarf(&self) -> gimli::Dwarf<Slice<'_>> {
         self.sections
             .borrow(|section| EndianSlice::new(section, self.endian))
@@ -103,7 +124,7 @@ impl Binary {
             .filter_map(|name| str::from_utf8(name).ok());
         self.symbols
             .iter()
-            .map(String::as_str)
+            .map(|symbol| symbol.name.as_str())
             .chain(strings)
             .map(base_name)
             .for_each(visit);
@@ -121,6 +142,7 @@ impl Binary {
         }
         let lookup = addr2line::Context::from_dwarf(self.dwarf()).map_err(bad_debug_info)?;
         Ok(Symbolizer {
+            binary: self,
             lookup,
             dwarf,
             units,
@@ -155,6 +177,7 @@ pub(crate) struct SourceFrame {
 
 /// Turns a binary's addresses into source frames.
 pub(crate) struct Symbolizer<'a> {
+    binary: &'a Binary,
     lookup: addr2line::Context<Slice<'a>>,
     dwarf: gimli::Dwarf<Slice<'a>>,
     units: Vec<LazyUnit<'a>>,
@@ -173,21 +196,28 @@ impl<'a> Symbolizer<'a> {
         };
         let mut found = self.lookup.find_frames(address).skip_all_loads()?;
         while let Some(frame) = found.next()? {
-            let (Some(function), Some(entry)) = (frame.function, frame.dw_die_offset) else {
-                return Ok(Vec::new());
+            // Bare line tables describe only the functions that something was inlined into.
+            let function = match (&frame.function, self.binary.symbol_at(address)) {
+                (Some(function), _) => function.raw_name()?.into_owned(),
+                (None, Some(symbol)) => symbol.to_owned(),
+                (None, None) => return Ok(Vec::new()),
+            };
+            let function_line = match frame.dw_die_offset {
+                Some(entry) => self.first_line(unit.unit, entry)?,
+                None => None,
             };
             let location = frame.location.as_ref();
             let line = location.and_then(|location| location.line).unwrap_or(0);
             let column = location.and_then(|location| location.column);
             frames.push(SourceFrame {
-                function: function.raw_name()?.into_owned(),
+                function,
                 file: location
                     .and_then(|location| location.file)
                     .unwrap_or_default()
                     .to_owned(),
                 line,
                 column: column.filter(|_| line != 0).unwrap_or(0),
-                function_line: self.first_line(unit.unit, entry)?,
+                function_line,
                 inline: true,
             });
         }

@@ -9,10 +9,10 @@ use crate::{Error, Frame, Profile, ProfileBuilder};
 pub(super) const MAGIC: [u8; 8] = 0x8169_666f_7270_6cff_u64.to_le_bytes();
 const HAS_MEMPROF: u64 = 1 << 62;
 const FRAME_SIZE: usize = 17;
-/// A hash-table entry's hash, key length, data length and key.
-const ENTRY_HEADER_SIZE: usize = 32;
-/// Stacks share their tails, so a small file could ask for quadratic memory. Real ones unfold to
-/// under 10 frames per byte.
+/// A hash-table entry's hash, data length and key.
+const ENTRY_HEADER_SIZE: usize = 24;
+/// Stacks share their tails, so a small file could ask for quadratic memory. This allows a
+/// mean depth of 2,000, where the profiler records at most 255 addresses.
 const MAX_FRAMES_PER_BYTE: usize = 64;
 
 pub(super) fn read(data: &[u8]) -> Result<Profile, Error> {
@@ -92,7 +92,10 @@ impl<'a> Layout<'a> {
     fn hashed(mut header: Cursor<'a>) -> Result<Self, Error> {
         let record_buckets = header.follow(0, "the record table")?;
         let frame_table = Table::read(&mut header, "the frame table")?;
-        let stack_table = Table::read(&mut header, "the stack table")?;
+        let stack_table = Table {
+            has_key_lengths: false,
+            ..Table::read(&mut header, "the stack table")?
+        };
         let schema = read_schema(&mut header)?;
         let (mut frames, mut stacks) = (FxHashMap::default(), FxHashMap::default());
         frame_table.for_each(|id, mut entry| {
@@ -106,6 +109,7 @@ impl<'a> Layout<'a> {
         let table = Table {
             entries: header,
             buckets: record_buckets,
+            has_key_lengths: true,
         };
         Ok(Self {
             schema,
@@ -165,6 +169,8 @@ fn read_frame(cursor: &mut Cursor<'_>) -> Result<Frame, Error> {
 struct Table<'a> {
     entries: Cursor<'a>,
     buckets: Cursor<'a>,
+    /// Whether entries state their key's length, as all do but those of version 2's stacks.
+    has_key_lengths: bool,
 }
 
 impl<'a> Table<'a> {
@@ -172,6 +178,7 @@ impl<'a> Table<'a> {
         Ok(Self {
             entries: header.follow(0, what)?,
             buckets: header.follow(0, what)?,
+            has_key_lengths: true,
         })
     }
 
@@ -193,7 +200,7 @@ impl<'a> Table<'a> {
             }
             left_in_bucket -= 1;
             self.entries.u64(WHAT)?;
-            if self.entries.u64(WHAT)? != 8 {
+            if self.has_key_lengths && self.entries.u64(WHAT)? != 8 {
                 return Err(self.entries.damaged("a table key is not 8 bytes long"));
             }
             let length = self.entries.count(1, "bytes of a table entry")?;
