@@ -1,0 +1,39 @@
+//! Errors, with the place in the text.
+
+/// Why a module cannot be read or matched.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The text is malformed or cut short.
+    #[error("line {line}, column {column}: {problem}")]
+    #[non_exhaustive]
+    Syntax {
+        /// Counted from 1.
+        line: usize,
+        /// Counted in bytes from 1.
+        column: usize,
+        /// What is wrong there, and what to do.
+        problem: String,
+    },
+    /// Spans are 32 bits wide.
+    #[error("the module is 4 GiB or more; build it with line tables only, not full debug info")]
+    TooLarge,
+    /// The rewritten module lacks a function or call of the original.
+    #[error("{0} has no counterpart in the rewritten module; pass the module it was made from")]
+    NotARewrite(String),
+    /// The context graph refused a request.
+    #[error(transparent)]
+    Graph(#[from] heapsplit_graph::Error),
+}
+
+impl Error {
+    pub(crate) fn at(text: &[u8], offset: usize, problem: impl Into<String>) -> Self {
+        let before = &text[..offset.min(text.len())];
+        let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        Self::Syntax {
+            line: memchr::memchr_iter(b'\n', before).count() + 1,
+            column: before.len() - line_start + 1,
+            problem: problem.into(),
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! Which of the module's source calls each frame of a profile stands for.
+
+use heapsplit_profile::{Frame, Profile, base_name, guid, stack_id};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::align::{Leads, Placed, align};
+use super::chains::{Chains, DebugFrames, LINE_OFFSET_MASK, SourceFrame};
+use super::walk::Frames;
+use crate::module::Target;
+use crate::text::unescape;
+use crate::{Allocators, Module};
+
+/// A merged call may replace this many inlined frames.
+const MAX_MERGED_FRAMES: usize = 8;
+
+/// The module's side: its calls in the source.
+#[derive(Default)]
+pub(super) struct Spots {
+    /// `None` for a spot that is known only by its `!callsite` id.
+    sources: Vec<Option<SourceFrame>>,
+    by_stack_id: FxHashMap<u64, u32>,
+    /// For each function, whether defined or inlined, its calls.
+    calls_in: FxHashMap<u64, Vec<Placed>>,
+    allocators: FxHashSet<u64>,
+}
+
+impl Spots {
+    pub fn new(module: &Module<'_>, allocators: &Allocators) -> (Self, Chains) {
+        let (mut spots, mut chains) = (Self::default(), Chains::default());
+        let mut debug = DebugFrames::new(module, true);
+        let named = |name| guid(base_name(&unescape(name)).as_bytes());
+        spots.allocators = module
+            .symbols
+            .iter()
+            .filter(|it| allocators.contains(it.name))
+            .map(|it| named(it.name))
+            .collect();
+        let leads_to: Vec<_> = (module.functions.iter().zip(0..))
+            .map(|(function, index)| {
+                let name = module.symbol_of(index).name;
+                let id = function
+                    .subprogram
+                    .map_or_else(|| named(name), |it| debug.function(it).0);
+                if allocators.contains(name) {
+                    spots.allocators.insert(id);
+                    return Leads::Out;
+                }
+                spots.calls_in.entry(id).or_default();
+                Leads::Function(id)
+            })
+            .collect();
+        let mut by_place = FxHashMap::default();
+        for call in &module.calls {
+            if let (None, Some(callsite)) = (call.location, call.callsite) {
+                chains.push(module.integers(callsite.node).flatten().map(|id| {
+                    *spots
+                        .by_stack_id
+                        .entry(id)
+                        .or_insert_with(|| add_spot(&mut spots.sources, None))
+                }));
+                continue;
+            }
+            let mut leads = match (module.callee_function(call), call.target) {
+                (Some(function), _) => leads_to[function as usize],
+                (None, Target::Symbol(_)) => Leads::Out,
+                (None, _) => Leads::Pointer,
+            };
+            chains.push(debug.chain(call.location).map(|frame| {
+                let place = (frame.line != 0).then_some((frame.line_offset, frame.column));
+                let id = *by_place
+                    .entry((frame.function, place))
+                    .or_insert_with(|| add_spot(&mut spots.sources, Some(frame)));
+                let inner = std::mem::replace(&mut leads, Leads::Function(frame.function));
+                spots
+                    .calls_in
+                    .entry(frame.function)
+                    .or_default()
+                    .push(Placed {
+                        place,
+                        leads: inner,
+                        id,
+                    });
+                id
+            }));
+        }
+        spots.calls_in.values_mut().for_each(sort_distinct);
+        (spots, chains)
+    }
+
+    /// For each spot, whether the optimiser merged several calls into it.
+    pub fn merged(&self) -> Vec<bool> {
+        self.sources
+            .iter()
+            .map(|it| it.is_some_and(|it| it.line == 0))
+            .collect()
+    }
+}
+
+fn add_spot(sources: &mut Vec<Option<SourceFrame>>, source: Option<SourceFrame>) -> u32 {
+    sources.push(source);
+    sources.len() as u32 - 1
+}
+
+fn sort_distinct<T: Ord>(list: &mut Vec<T>) {
+    list.sort_unstable();
+    list.dedup();
+}
+
+/// The profile's side: for each of its frames, the spots.
+pub(super) struct ProfileFrames<'a> {
+    spots: &'a Spots,
+    frames: &'a [Frame],
+    spots_of: Vec<Vec<u32>>,
+    /// Whether the frame is in an allocation function.
+    in_allocator: Vec<bool>,
+    /// Whether the frame's function is unknown to the module.
+    outside: Vec<bool>,
+}
+
+impl<'a> ProfileFrames<'a> {
+    pub fn new(module: &Module<'_>, spots: &'a Spots, profile: &'a Profile) -> Self {
+        let frames = profile.frames();
+        let mut this = Self {
+            spots,
+            frames,
+            spots_of: vec![Vec::new(); frames.len()],
+            in_allocator: frames
+                .iter()
+                .map(|it| spots.allocators.contains(&it.function))
+                .collect(),
+            outside: frames
+                .iter()
+                .map(|it| !spots.calls_in.contains_key(&it.function))
+                .collect(),
+        };
+        this.match_by_place(profile);
+        this.match_by_file_and_line(module, profile);
+        for (at, frame) in frames
+            .iter()
+            .enumerate()
+            .filter(|_| !spots.by_stack_id.is_empty())
+        {
+            let id = stack_id(
+                frame.function,
+                frame.line_offset & LINE_OFFSET_MASK,
+                frame.column,
+            );
+            this.spots_of[at].extend(spots.by_stack_id.get(&id));
+        }
+        for (found, outside) in this.spots_of.iter_mut().zip(&mut this.outside) {
+            sort_distinct(found);
+            *outside &= found.is_empty();
+        }
+        this
+    }
+
+    /// The stack from the call to the allocator outward.
+    pub fn past_allocator<'s>(&self, stack: &'s [u32]) -> &'s [u32] {
+        let inside = stack
+            .iter()
+            .rposition(|&it| self.in_allocator[it as usize])
+            .map_or(0, |at| at + 1);
+        let unknown = stack[inside..]
+            .iter()
+            .take_while(|&&it| self.outside[it as usize])
+            .count();
+        &stack[inside + unknown..]
+    }
+
+    fn match_by_place(&mut self, profile: &Profile) {
+        let mut leads_of: Vec<Vec<Leads>> = vec![Vec::new(); self.frames.len()];
+        for context in profile.contexts() {
+            let mut leads = Leads::Out;
+            for &frame in self.past_allocator(context.stack()) {
+                let known = &mut leads_of[frame as usize];
+                // A few of an indirect call's targets are enough to tell what it is.
+                if known.len() < 4 && !known.contains(&leads) {
+                    known.push(leads);
+                }
+                let function = self.frames[frame as usize].function;
+                leads = if self.outside[frame as usize] {
+                    Leads::Out
+                } else {
+                    Leads::Function(function)
+                };
+            }
+        }
+        let mut profiled: FxHashMap<u64, Vec<Placed>> = FxHashMap::default();
+        for ((frame, leads), id) in self.frames.iter().zip(leads_of).zip(0..) {
+            if frame.column != Frame::ABSOLUTE_LINE {
+                let place = Some((frame.line_offset & LINE_OFFSET_MASK, frame.column));
+                let placed = leads.into_iter().map(|leads| Placed { place, leads, id });
+                profiled.entry(frame.function).or_default().extend(placed);
+            }
+        }
+        for (function, mut calls) in profiled {
+            let Some(present) = self.spots.calls_in.get(&function) else {
+                continue;
+            };
+            let without_columns = self.without_columns(&mut calls, present);
+            calls.sort_unstable();
+            for (frame, spot) in align(&calls, without_columns.as_deref().unwrap_or(present)) {
+                self.spots_of[frame as usize].push(spot);
+            }
+        }
+    }
+
+    /// Marks the profile's line-0 frames. If the others have no columns, returns the module's
+    /// calls without theirs.
+    fn without_columns(&self, profiled: &mut [Placed], present: &[Placed]) -> Option<Vec<Placed>> {
+        let source = self.spots.sources[present.first()?.id as usize]?;
+        let line_zero = source.line_offset.wrapping_sub(source.line) & LINE_OFFSET_MASK;
+        for call in &mut *profiled {
+            // After an edit above the function, its offset is only known to be negative.
+            let negative = self.frames[call.id as usize].line_offset > u32::MAX / 2;
+            call.place = call
+                .place
+                .filter(|&(line, column)| column != 0 || !(negative || line == line_zero));
+        }
+        let mut columns = profiled
+            .iter()
+            .filter_map(|it| it.place)
+            .map(|place| place.1)
+            .peekable();
+        (columns.peek().is_some() && columns.all(|column| column == 0)).then(|| {
+            let mut stripped: Vec<_> = present
+                .iter()
+                .map(|it| Placed {
+                    place: it.place.map(|at| (at.0, 0)),
+                    ..*it
+                })
+                .collect();
+            stripped.sort_unstable();
+            stripped
+        })
+    }
+
+    /// DHAT without its binary gives only a file and a line.
+    fn match_by_file_and_line(&mut self, module: &Module<'_>, profile: &Profile) {
+        let file_name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+        let by_line = std::cell::LazyCell::new(|| {
+            let mut by_line: FxHashMap<_, Vec<u32>> = FxHashMap::default();
+            for (source, spot) in self.spots.sources.iter().zip(0..) {
+                let Some(source) = source else { continue };
+                by_line
+                    .entry((file_name(&module.file_of(source.scope)), source.line))
+                    .or_default()
+                    .push(spot);
+            }
+            by_line
+        });
+        for (_, at) in self
+            .frames
+            .iter()
+            .zip(0..)
+            .filter(|(it, _)| it.column == Frame::ABSOLUTE_LINE)
+        {
+            let found = profile
+                .frame_location(at)
+                .and_then(|(file, line)| by_line.get(&(file_name(file), line)));
+            self.spots_of[at as usize].extend(found.into_iter().flatten());
+        }
+    }
+}
+
+impl Frames for ProfileFrames<'_> {
+    fn spots(&self, frame: u32) -> &[u32] {
+        &self.spots_of[frame as usize]
+    }
+
+    fn is_outside(&self, frame: u32) -> bool {
+        self.outside[frame as usize]
+    }
+
+    fn merged_frames(&self, spot: u32, stack: &[u32]) -> Option<usize> {
+        let source = self.spots.sources[spot as usize].filter(|source| source.line == 0)?;
+        let mut near = stack.iter().take(MAX_MERGED_FRAMES);
+        near.position(|&frame| self.frames[frame as usize].function == source.function)
+            .map(|at| at + 1)
+    }
+}

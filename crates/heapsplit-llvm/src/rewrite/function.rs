@@ -1,0 +1,270 @@
+//! Writing one function: its original, and each of its copies.
+
+use heapsplit_graph::{AllocType, CopyPlan, FunctionId, Plan, Route};
+
+use super::copy::copy_templates;
+use super::hints::{Delivery, Hints};
+use super::template::{Hole, Template, push_number};
+use crate::module::{Function, Target};
+use crate::text::{Kind, bare};
+use crate::{Module, Sites};
+
+pub(super) struct FunctionWriter<'m> {
+    module: &'m Module<'m>,
+    sites: &'m Sites,
+    plan: &'m Plan,
+    pub hints: Hints<'m>,
+    /// For each function, what to add to a copy's number so that its name is not taken.
+    name_offsets: Vec<u64>,
+    next_node: u64,
+}
+
+/// The copy being written.
+struct Version<'a> {
+    function: u32,
+    number: u32,
+    plan: &'a CopyPlan,
+    first_node: u64,
+    /// The start of the names of added values.
+    value_prefix: &'a str,
+}
+
+impl<'m> FunctionWriter<'m> {
+    pub fn new(
+        module: &'m Module<'m>,
+        sites: &'m Sites,
+        plan: &'m Plan,
+        delivery: Delivery,
+    ) -> Self {
+        let mut name_offsets = vec![0; module.functions.len()];
+        for symbol in &module.symbols {
+            if let Some((original, number)) = module.original_of(symbol.name) {
+                let offset = &mut name_offsets[original as usize];
+                *offset = u64::from(number).max(*offset);
+            }
+        }
+        let hints = Hints::new(module, delivery);
+        Self {
+            module,
+            sites,
+            plan,
+            hints,
+            name_offsets,
+            next_node: module.nodes.len() as u64,
+        }
+    }
+
+    /// The holes that the original and its copies have in common.
+    pub fn template(&self, index: u32) -> Template {
+        let function = &self.module.functions[index as usize];
+        let copies = self.plan.copies(FunctionId::new(index));
+        let mut routed: Vec<_> = copies
+            .iter()
+            .flat_map(CopyPlan::routes)
+            .map(|route| route.call)
+            .collect();
+        routed.sort_unstable();
+        let mut template = Template::new(function.span);
+        for at in function.calls.clone() {
+            let call = &self.module.calls[at];
+            for annotation in [call.memprof, call.callsite].into_iter().flatten() {
+                template.replace(annotation.span, Hole::Nothing);
+            }
+            let Some(id) = self.sites.id_of[at] else {
+                continue;
+            };
+            if let Some(profiled) = self.sites.profiled[id.index()] {
+                let outdated = call.memprof.is_some()
+                    || (self.sites.overrides_hints && self.module.passes_hint(call));
+                if profiled || outdated {
+                    self.hints.add_holes(at, profiled, &mut template);
+                }
+            } else if routed.binary_search(&id).is_ok() {
+                template.replace(call.callee, Hole::Callee(at));
+                if call.target == Target::Pointer {
+                    template.replace(
+                        crate::text::Span {
+                            start: call.start,
+                            end: call.start,
+                        },
+                        Hole::Promotion(at),
+                    );
+                    call.callees
+                        .into_iter()
+                        .for_each(|it| template.replace(it.span, Hole::Callees(at)));
+                }
+            }
+        }
+        template
+    }
+
+    /// Writes the original and then each copy with its metadata. `flush` may drain `out`.
+    pub fn write(
+        &mut self,
+        index: u32,
+        template: Template,
+        out: &mut Vec<u8>,
+        mut flush: impl FnMut(&mut Vec<u8>) -> std::io::Result<()>,
+    ) -> std::io::Result<()> {
+        let (module, untouched) = (self.module, CopyPlan::default());
+        let function = &module.functions[index as usize];
+        let copies = self.plan.copies(FunctionId::new(index));
+        let promotes = template
+            .holes()
+            .any(|hole| matches!(hole, Hole::Promotion(_)));
+        let value_prefix = &if promotes {
+            unused_prefix(module, function)
+        } else {
+            String::new()
+        };
+        let plan = copies.first().unwrap_or(&untouched);
+        let mut version = Version {
+            function: index,
+            number: 0,
+            plan,
+            first_node: 0,
+            value_prefix,
+        };
+        let for_copies =
+            (copies.len() > 1).then(|| copy_templates(module, function, template.clone()));
+        self.render(&template.seal(), &version, out);
+        let Some((body, nodes)) = for_copies else {
+            return Ok(());
+        };
+        for (plan, number) in copies.iter().zip(0..).skip(1) {
+            version = Version {
+                number,
+                plan,
+                first_node: self.next_node,
+                ..version
+            };
+            self.next_node += nodes.len() as u64;
+            for template in std::iter::once(&body).chain(&nodes) {
+                end_line(out);
+                self.render(template, &version, out);
+            }
+            end_line(out);
+            flush(out)?;
+        }
+        Ok(())
+    }
+
+    fn render(&mut self, template: &Template, version: &Version<'_>, out: &mut Vec<u8>) {
+        let module = self.module;
+        template.render(module.text, out, |hole, replaced, out| match hole {
+            Hole::Nothing => {}
+            Hole::Literal(text) => out.extend_from_slice(text.as_bytes()),
+            Hole::Symbol => self.write_symbol(version.function, version.number, out),
+            Hole::Suffix => self.write_suffix(version.function, version.number, out),
+            Hole::LinkageName => {
+                out.extend([b"linkageName: \"", module.symbol_of(version.function).name].concat());
+                self.write_suffix(version.function, version.number, out);
+                out.extend_from_slice(b"\", ");
+            }
+            Hole::Node(position) => {
+                out.push(b'!');
+                push_number(out, version.first_node + u64::from(position));
+            }
+            Hole::Promotion(at) => self.write_promotion(at, version, out),
+            Hole::Callee(at) => match (self.routes(at, version), module.calls[at].target) {
+                ([], _) => out.extend_from_slice(replaced),
+                (routes, Target::Pointer) => {
+                    out.extend(value(version, "to", at, routes.len() - 1).bytes())
+                }
+                ([route, ..], _) => self.write_symbol(route.callee.index() as u32, route.copy, out),
+            },
+            // `!callees` promises that the call reaches nothing else.
+            Hole::Callees(at) if self.routes(at, version).is_empty() => {
+                out.extend_from_slice(replaced)
+            }
+            Hole::Callees(_) => {}
+            Hole::HintArgument(at) => {
+                let hint = self.hint(at, version).unwrap_or_default();
+                self.hints
+                    .write_argument(&module.calls[at], hint, replaced, out);
+            }
+            Hole::Attributes(at) => {
+                self.hints
+                    .write_attributes(&module.calls[at], self.hint(at, version), out)
+            }
+        });
+    }
+
+    /// `None` for an allocation that no context ends at.
+    fn hint(&self, at: usize, version: &Version<'_>) -> Option<AllocType> {
+        let id = self.sites.id_of[at]?;
+        let hint = version.plan.hint(id);
+        (hint.is_hint() || self.sites.profiled[id.index()] == Some(true)).then_some(hint)
+    }
+
+    fn routes<'v>(&self, at: usize, version: &Version<'v>) -> &'v [Route] {
+        let (id, routes) = (self.sites.id_of[at], version.plan.routes());
+        let from = &routes[routes.partition_point(|route| Some(route.call) < id)..];
+        &from[..from
+            .iter()
+            .take_while(|route| Some(route.call) == id)
+            .count()]
+    }
+
+    /// Swaps the pointer for a copy's if it equals the original's. The call itself stays one
+    /// instruction in its block, so `invoke` edges, phis and `musttail` need no repair.
+    fn write_promotion(&self, at: usize, version: &Version<'_>, out: &mut Vec<u8>) {
+        let pointer = self.module.slice(self.module.calls[at].callee);
+        let mut fallback = pointer.to_vec();
+        for (step, route) in self.routes(at, version).iter().enumerate() {
+            let callee = route.callee.index() as u32;
+            let (test, chosen) = (
+                value(version, "is", at, step),
+                value(version, "to", at, step),
+            );
+            out.extend([test.as_bytes(), b" = icmp eq ptr ", pointer, b", "].concat());
+            self.write_symbol(callee, 0, out);
+            out.extend(format!("\n  {chosen} = select i1 {test}, ptr ").bytes());
+            self.write_symbol(callee, route.copy, out);
+            out.extend([b", ptr ", &fallback[..], b"\n  "].concat());
+            fallback = chosen.into_bytes();
+        }
+    }
+
+    fn write_symbol(&self, function: u32, copy: u32, out: &mut Vec<u8>) {
+        let symbol = self.module.symbol_of(function);
+        let token = self.module.slice(symbol.token);
+        if copy == 0 {
+            return out.extend_from_slice(token);
+        }
+        let quoted = token.ends_with(b"\"") || symbol.name.first().is_some_and(u8::is_ascii_digit);
+        out.extend_from_slice(if quoted { b"@\"" } else { b"@" });
+        out.extend_from_slice(symbol.name);
+        self.write_suffix(function, copy, out);
+        out.extend(quoted.then_some(b'"'));
+    }
+
+    fn write_suffix(&self, function: u32, copy: u32, out: &mut Vec<u8>) {
+        out.extend_from_slice(b".memprof.");
+        push_number(out, self.name_offsets[function as usize] + u64::from(copy));
+    }
+}
+
+/// Added values are named, since numbered ones would have to stay in sequence.
+fn value(version: &Version<'_>, role: &str, call: usize, step: usize) -> String {
+    format!("%{}.{role}.{call}.{step}", version.value_prefix)
+}
+
+/// A prefix that no value of the function starts with, even if it has been through here before.
+fn unused_prefix(module: &Module<'_>, function: &Function) -> String {
+    let locals = module
+        .tokens(function.span)
+        .filter(|token| token.kind == Kind::Local);
+    let taken = locals.filter_map(|token| bare(module.slice(token.span)).strip_prefix(b"memprof"));
+    let underscores = taken
+        .map(|rest| rest.iter().take_while(|&&byte| byte == b'_').count() + 1)
+        .max();
+    format!("memprof{}", "_".repeat(underscores.unwrap_or(0)))
+}
+
+/// The last line of a file may lack its newline.
+pub(super) fn end_line(out: &mut Vec<u8>) {
+    if out.last().is_some_and(|&last| last != b'\n') {
+        out.push(b'\n');
+    }
+}

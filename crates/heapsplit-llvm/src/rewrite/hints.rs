@@ -1,0 +1,185 @@
+//! Passing a hint: as an attribute, or as an argument of `operator new`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use heapsplit_graph::AllocType;
+use rustc_hash::FxHashMap;
+
+use super::template::{Hole, Template, push_number};
+use crate::Module;
+use crate::allocators::{HOT_COLD_SUFFIX, is_plain_new, spelling, takes_hint};
+use crate::module::Call;
+use crate::text::{Kind, Span};
+
+/// How hints reach the allocator.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Delivery {
+    /// As LLVM's `"memprof"` attribute, for a later pass to lower.
+    #[default]
+    Attribute,
+    /// As the attribute, and `operator new` also becomes its `__hot_cold_t` form.
+    HotColdNew,
+}
+
+/// Writes hints, and collects the attribute groups and declarations that they need.
+pub(super) struct Hints<'m> {
+    module: &'m Module<'m>,
+    delivery: Delivery,
+    /// The new text for a list of attributes with a hint.
+    rewritten: FxHashMap<(&'m [u8], Option<AllocType>), Vec<u8>>,
+    /// Groups are shared, so one is added and none is edited.
+    groups: BTreeMap<Vec<u8>, u32>,
+    lowered: BTreeSet<&'m [u8]>,
+}
+
+impl<'m> Hints<'m> {
+    pub fn new(module: &'m Module<'m>, delivery: Delivery) -> Self {
+        Self {
+            module,
+            delivery,
+            rewritten: FxHashMap::default(),
+            groups: BTreeMap::new(),
+            lowered: BTreeSet::new(),
+        }
+    }
+
+    /// Adds the holes that an allocation call needs.
+    pub fn add_holes(&self, index: usize, profiled: bool, template: &mut Template) {
+        let call = &self.module.calls[index];
+        let name = self.module.callee_name(call).unwrap_or_default();
+        template.replace(call.attributes, Hole::Attributes(index));
+        if takes_hint(name) {
+            let last = self.module.tokens(call.arguments).last();
+            let constant = last.filter(|token| token.kind == Kind::Word);
+            constant
+                .into_iter()
+                .for_each(|it| template.replace(it.span, Hole::HintArgument(index)));
+        } else if profiled && self.lowers(call) {
+            let name_end =
+                call.callee.end - u32::from(self.module.slice(call.callee).ends_with(b"\""));
+            template.replace(
+                Span {
+                    start: name_end,
+                    end: name_end,
+                },
+                Hole::Literal("12__hot_cold_t"),
+            );
+            template.replace(
+                Span {
+                    start: call.arguments.end,
+                    ..call.arguments
+                },
+                Hole::HintArgument(index),
+            );
+        }
+    }
+
+    /// As in LLVM, a call that is not `builtin` keeps its callee: the program asked for that
+    /// very function. A `musttail` call cannot gain an argument.
+    fn lowers(&self, call: &Call) -> bool {
+        self.delivery == Delivery::HotColdNew
+            && !call.must_tail
+            && self.module.callee_name(call).is_some_and(is_plain_new)
+            && self
+                .module
+                .attribute_tokens(call.attributes)
+                .any(|it| self.module.slice(it.span) == b"builtin")
+    }
+
+    pub fn write_argument(
+        &mut self,
+        call: &Call,
+        hint: AllocType,
+        replaced: &[u8],
+        out: &mut Vec<u8>,
+    ) {
+        if replaced.is_empty() {
+            self.lowered.extend(self.module.callee_name(call));
+            out.extend_from_slice(b", i8 zeroext ");
+        }
+        push_number(out, spelling(hint).1.cast_signed());
+    }
+
+    /// Writes the call's attributes with this hint in place of any that it had.
+    pub fn write_attributes(&mut self, call: &Call, hint: Option<AllocType>, out: &mut Vec<u8>) {
+        let key = (self.module.slice(call.attributes), hint);
+        if !self.rewritten.contains_key(&key) {
+            let text = self.rewrite_attributes(call.attributes, hint);
+            self.rewritten.insert(key, text);
+        }
+        out.extend_from_slice(&self.rewritten[&key]);
+    }
+
+    fn rewrite_attributes(&mut self, span: Span, hint: Option<AllocType>) -> Vec<u8> {
+        let mut inline = self.without_hint(span);
+        let mut grouped = Vec::new();
+        for token in self.module.tokens(span) {
+            if let Kind::Group(group) = token.kind {
+                let inside = self.module.groups.get(&group).copied().unwrap_or_default();
+                grouped.extend(self.without_hint(inside));
+            }
+        }
+        if let Some(hint) = hint {
+            grouped.extend(format!(" \"memprof\"=\"{}\"", spelling(hint).0).bytes());
+        }
+        if !grouped.is_empty() {
+            let next = self.module.next_group + self.groups.len() as u32;
+            inline.extend_from_slice(b" #");
+            push_number(&mut inline, *self.groups.entry(grouped).or_insert(next));
+        }
+        inline
+    }
+
+    /// The attributes in a span but for groups and `"memprof"`, after a space if there are any.
+    fn without_hint(&self, span: Span) -> Vec<u8> {
+        let (mut kept, mut at) = (Vec::new(), span.start);
+        let mut tokens = self.module.tokens(span);
+        while let Some(token) = tokens.next() {
+            let text = self.module.slice(token.span);
+            if text == b"\"memprof\"" {
+                tokens.nth(1);
+            } else if !matches!(token.kind, Kind::Group(_)) {
+                kept.extend_from_slice(if token.span.start > at || kept.is_empty() {
+                    b" "
+                } else {
+                    b""
+                });
+                kept.extend_from_slice(text);
+                at = token.span.end;
+            }
+        }
+        kept
+    }
+
+    /// Appends the new declarations and groups.
+    pub fn finish(&self, out: &mut Vec<u8>) {
+        for &name in &self.lowered {
+            let hinted = [name, HOT_COLD_SUFFIX].concat();
+            if self.module.symbol_ids.contains_key(&hinted[..]) {
+                continue;
+            }
+            let has = |part: &[u8]| memchr::memmem::find(name, part).is_some();
+            let size = if name[4] == b'j' { "i32, " } else { "i64, " };
+            let (alignment, nothrow) = (
+                if has(b"align_val_t") { size } else { "" },
+                if has(b"nothrow_t") { "ptr, " } else { "" },
+            );
+            let name = String::from_utf8_lossy(&hinted);
+            out.extend(
+                format!("declare ptr @{name}({size}{alignment}{nothrow}i8 zeroext) nobuiltin\n")
+                    .bytes(),
+            );
+        }
+        for (attributes, number) in &self.groups {
+            out.extend(
+                [
+                    format!("attributes #{number} = {{").as_bytes(),
+                    attributes,
+                    b" }\n",
+                ]
+                .concat(),
+            );
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The `heapsplit` command.
+
+fn main() -> std::process::ExitCode {
+    heapsplit::main()
+}

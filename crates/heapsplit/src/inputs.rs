@@ -1,0 +1,206 @@
+//! The options that say what to read, and reading it: modules, profiles, and their matching.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use heapsplit_llvm::{Allocators, Matching, Module, Unmatched};
+use heapsplit_profile::{Binary, Classification, Policy, Profile};
+
+use crate::files::{self, Contents};
+use crate::timings::Timings;
+
+/// How contexts are classed.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Classifying")]
+pub(crate) struct PolicyArgs {
+    /// Cold blocks live at least this long [default: 200s, or less in a short run]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    cold_lifetime: Option<Duration>,
+    /// Cold blocks have fewer accesses per byte per second [default: 0.05, or more in a short run]
+    #[arg(long, value_name = "DENSITY", value_parser = density)]
+    cold_density: Option<f64>,
+    /// Also separate hot contexts
+    #[arg(long)]
+    hot: bool,
+    /// Hot blocks have more accesses per byte per second [default: 1000]
+    #[arg(long, value_name = "DENSITY", value_parser = density, requires = "hot")]
+    hot_density: Option<f64>,
+    /// Also separate mid-lived and long-lived contexts
+    #[arg(long)]
+    lifetime_types: bool,
+}
+
+impl PolicyArgs {
+    pub fn policy(&self) -> Policy {
+        let mut policy = Policy::new()
+            .hot(self.hot)
+            .lifetime_types(self.lifetime_types);
+        policy = self
+            .cold_lifetime
+            .into_iter()
+            .fold(policy, Policy::cold_lifetime);
+        policy = self
+            .cold_density
+            .into_iter()
+            .fold(policy, Policy::cold_density);
+        self.hot_density
+            .into_iter()
+            .fold(policy, Policy::hot_density)
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|it| Duration::try_from_secs_f64(it).ok());
+    seconds
+        .or_else(|| humantime::parse_duration(text).ok())
+        .ok_or_else(|| "expected a time such as 1s or 250ms".into())
+}
+
+fn density(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|&it| it >= 0.0)
+        .ok_or_else(|| "expected a number such as 0.05".into())
+}
+
+/// Where the contexts come from.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Profile")]
+pub(crate) struct ContextArgs {
+    /// A heap profile in any supported format; several are summed [default: the module's annotations]
+    #[arg(long = "profile", value_name = "FILE")]
+    pub profiles: Vec<PathBuf>,
+    /// The profiled executable, needed for a raw profile
+    #[arg(long, value_name = "FILE", requires = "profiles")]
+    pub binary: Option<PathBuf>,
+    /// Treat calls to this function as allocations too
+    #[arg(long = "allocator", value_name = "SYMBOL")]
+    pub allocators: Vec<String>,
+    /// Succeed even if no context matches the module
+    #[arg(long)]
+    pub allow_empty: bool,
+    #[command(flatten)]
+    pub policy: PolicyArgs,
+}
+
+/// The contexts of a module.
+pub(crate) struct Contexts {
+    pub matching: Matching,
+    /// `None` if they are its annotations.
+    pub profile: Option<(Profile, Classification)>,
+}
+
+const NO_ANNOTATIONS: &str = "\
+has no !memprof annotations, and no profile was given
+  Either pass a profile:   --profile memprof.profraw.PID --binary INSTRUMENTED
+  or annotate the module:  opt -passes='memprof-use<profile-filename=FILE>' -S
+  Record one by building with clang -fmemory-profile -gmlt -fdebug-info-for-profiling.
+  LLVM annotates only `operator new`. --allow-empty copies the module as it is.";
+
+impl ContextArgs {
+    /// `name` is what to call the module in a message.
+    pub fn contexts(
+        &self,
+        module: &Module<'_>,
+        name: &str,
+        timings: &mut Timings,
+    ) -> Result<Contexts> {
+        let allocators = self
+            .allocators
+            .iter()
+            .fold(Allocators::new(), Allocators::with);
+        if self.profiles.is_empty() {
+            if !self.allow_empty && !module.has_annotations() {
+                bail!("{name} {NO_ANNOTATIONS}");
+            }
+            let matching =
+                Matching::from_annotations(module, &allocators).context(name.to_owned())?;
+            timings.end("match");
+            return Ok(Contexts {
+                matching,
+                profile: None,
+            });
+        }
+        let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
+        let classes = self.policy.policy().classify(&profile);
+        timings.end("read profile");
+        let matching = Matching::from_profile(module, &allocators, &profile, classes.types())
+            .context(name.to_owned())?;
+        timings.end("match");
+        if !self.allow_empty
+            && matching
+                .origins()
+                .iter()
+                .all(|origin| origin.unmatched().is_some())
+        {
+            bail!(
+                "no context of the profile matches {name}: {}",
+                likely_cause(module, &matching)
+            );
+        }
+        Ok(Contexts {
+            matching,
+            profile: Some((profile, classes)),
+        })
+    }
+}
+
+fn likely_cause(module: &Module<'_>, matching: &Matching) -> &'static str {
+    if matching.origins().is_empty() {
+        "the profile is empty; was the program built with -gmlt -fdebug-info-for-profiling, and did it exit normally?"
+    } else if !module.has_locations() {
+        "the module has no debug locations; compile it with -gmlt -fdebug-info-for-profiling"
+    } else if matching
+        .origins()
+        .iter()
+        .any(|origin| origin.unmatched() == Some(Unmatched::Allocation))
+    {
+        "its functions are there but its allocation calls are not; record again after large edits, \
+         and build both with -fdebug-info-for-profiling"
+    } else {
+        "none of its allocation calls is in this module; it may be another program's, one side may \
+         lack -fdebug-info-for-profiling, or the allocator may need naming with --allocator"
+    }
+}
+
+/// Reads and sums profiles.
+pub(crate) fn read_profiles(paths: &[PathBuf], binary: Option<&Path>) -> Result<Profile> {
+    let binary = binary
+        .map(|path| Binary::open(path).with_context(|| files::name(path)))
+        .transpose()?;
+    let mut sum: Option<Profile> = None;
+    for path in paths {
+        let profile = heapsplit_profile::read(&files::read(path)?, binary.as_ref())
+            .with_context(|| files::name(path))?;
+        match &mut sum {
+            Some(sum) => sum.merge(profile),
+            None => sum = Some(profile),
+        }
+    }
+    let mut sum = sum.context("no profile was given")?;
+    binary.iter().for_each(|binary| sum.add_names(binary));
+    Ok(sum)
+}
+
+/// A module's text.
+pub(crate) struct ModuleFile {
+    pub name: String,
+    text: Contents,
+}
+
+impl ModuleFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self {
+            name: files::name(path),
+            text: files::read(path)?,
+        })
+    }
+
+    pub fn parse(&self) -> Result<Module<'_>> {
+        Module::parse(&self.text).with_context(|| self.name.clone())
+    }
+}

@@ -1,0 +1,69 @@
+//! The insides of the `heapsplit` commands. This is not a library to build on: see
+//! `heapsplit-graph`, `heapsplit-profile` and `heapsplit-llvm`.
+
+mod clone;
+mod files;
+mod graph;
+mod inputs;
+mod planning;
+mod summary;
+mod timings;
+mod verify;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+/// Clones functions until each allocation call serves one kind of memory, and tells the allocator which.
+#[derive(Parser)]
+#[command(
+    name = "heapsplit",
+    version,
+    propagate_version = true,
+    after_help = "\
+Examples:
+  heapsplit clone app.ll --profile app.memprofdata -o split.ll
+  heapsplit verify app.ll split.ll --profile app.memprofdata
+
+Exit status: 0 done, 1 bad input or a failed check, 2 usage."
+)]
+enum Command {
+    Clone(clone::Args),
+    Verify(verify::Args),
+    Graph(graph::Args),
+    /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  heapsplit completions bash > ~/.local/share/bash-completion/completions/heapsplit"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+#[doc(hidden)]
+pub fn main() -> ExitCode {
+    exit_code(match Command::parse() {
+        Command::Clone(args) => clone::run(&args),
+        Command::Verify(args) => verify::run(&args),
+        Command::Graph(args) => graph::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "heapsplit", &mut script);
+            files::print(|out| out.write_all(&script))
+        }
+    })
+}
+
+fn exit_code(result: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = result else {
+        return ExitCode::SUCCESS;
+    };
+    tell(format_args!("error: {error:#}"));
+    ExitCode::FAILURE
+}
+
+/// Prints a line to stderr. Unlike `eprintln!`, it does not panic if nobody is listening.
+fn tell(line: impl std::fmt::Display) {
+    _ = writeln!(std::io::stderr(), "{line}");
+}
