@@ -74,8 +74,9 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn array<const N: usize>(&mut self, what: &str) -> Result<[u8; N], Error> {
-        let bytes = self.bytes(N, what)?;
-        Ok(std::array::from_fn(|index| bytes[index]))
+        let mut array = [0; N];
+        array.copy_from_slice(self.bytes(N, what)?);
+        Ok(array)
     }
 
     pub fn u8(&mut self, what: &str) -> Result<u8, Error> {
@@ -86,10 +87,12 @@ impl<'a> Cursor<'a> {
         self.array(what).map(u16::from_le_bytes)
     }
 
+    #[inline]
     pub fn u32(&mut self, what: &str) -> Result<u32, Error> {
         self.array(what).map(u32::from_le_bytes)
     }
 
+    #[inline]
     pub fn u64(&mut self, what: &str) -> Result<u64, Error> {
         self.array(what).map(u64::from_le_bytes)
     }

@@ -102,7 +102,7 @@ impl Measures {
         self
     }
 
-    pub(crate) fn per_block(mut self, sum: Field, blocks: Field, total: u64) -> Self {
+    fn per_block(mut self, sum: Field, blocks: Field, total: u64) -> Self {
         self[sum] = total;
         self[blocks] = self[Field::Count];
         self

@@ -32,7 +32,7 @@ impl Profile {
         &self.frames
     }
 
-    /// The contexts, in the order first read.
+    /// The contexts, in an order that depends only on the input.
     pub fn contexts(&self) -> impl ExactSizeIterator<Item = Context<'_>> + Clone {
         (0..self.stack_ends.len()).map(|index| Context {
             profile: self,

@@ -72,7 +72,9 @@ fn split_place(text: &str) -> Option<(&str, &str)> {
 fn is_allocator(name: &str) -> bool {
     const SHIMS: [&str; 4] = ["__rust_alloc", "__rust_realloc", "__rdl_", "__rg_"];
     let unqualified = name.rsplit("::").next().unwrap_or(name);
-    name.starts_with("<dhat::Alloc as ") || SHIMS.iter().any(|shim| unqualified.starts_with(shim))
+    matches!(name, "strdup" | "__strdup")
+        || name.starts_with("<dhat::Alloc as ")
+        || SHIMS.iter().any(|shim| unqualified.starts_with(shim))
 }
 
 /// The profiled binary, and where it was loaded.

@@ -2,13 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::records::{Block, FIELD_WIDTHS, Records};
+use super::records::{Block, FIELD_WIDTHS, Records, Schema};
 use crate::cursor::Cursor;
 use crate::{Error, Frame, Profile, ProfileBuilder};
 
 pub(super) const MAGIC: [u8; 8] = 0x8169_666f_7270_6cff_u64.to_le_bytes();
 const HAS_MEMPROF: u64 = 1 << 62;
 const FRAME_SIZE: usize = 17;
+/// Sites' counters are scattered. Reading several in a row overlaps the cache misses.
+const BATCH_SIZE: usize = 256;
+const NOT_INTERNED: u32 = u32::MAX;
 /// A hash-table entry's hash, data length and key.
 const ENTRY_HEADER_SIZE: usize = 24;
 /// Stacks share their tails, so a small file could ask for quadratic memory. This allows a
@@ -33,23 +36,61 @@ pub(super) fn read(data: &[u8]) -> Result<Profile, Error> {
             });
         }
     };
+    let mut sites = list_sites(table, &schema, version)?;
+    // In this order the stack array is read front to back, which saves most cache misses.
+    sites.sort_unstable_by_key(|site| (site.stack, site.block_offset));
+
     let mut records = Records::default();
     let mut stack = Vec::new();
     let mut budget = data.len().saturating_mul(MAX_FRAMES_PER_BYTE);
+    for batch in sites.chunks(BATCH_SIZE) {
+        let blocks: Vec<Block> = batch
+            .iter()
+            .map(|site| schema.block(&data[site.block_offset..]))
+            .collect();
+        for (site, block) in batch.iter().zip(blocks) {
+            let damaged = |problem| Error::damaged(site.block_offset, problem);
+            stack.clear();
+            stacks
+                .unfold(site.stack, &mut records.builder, &mut stack)
+                .ok_or_else(|| damaged("an allocation site names a missing stack or frame"))?;
+            budget = budget
+                .checked_sub(stack.len())
+                .ok_or_else(|| damaged("stacks unfold to over 64 frames per byte of the file"))?;
+            records.add(site.owner, &stack, block);
+        }
+    }
+    Ok(records.finish())
+}
+
+/// An allocation site, before its stack and counters are read.
+struct Site {
+    /// The function whose record lists it.
+    owner: u64,
+    stack: u64,
+    block_offset: usize,
+}
+
+fn list_sites(table: Table<'_>, schema: &Schema, version: u64) -> Result<Vec<Site>, Error> {
+    const WHAT: &str = "an allocation site";
+    let mut sites = Vec::new();
     table.for_each(|owner, mut record| {
         for _ in 0..record.count(4, "allocation sites")? {
-            stack.clear();
-            stacks.read(&mut record, &mut records.builder, &mut stack)?;
-            budget = budget.checked_sub(stack.len()).ok_or_else(|| {
-                record.damaged(format_args!(
-                    "stacks unfold to over {MAX_FRAMES_PER_BYTE} frames per byte of the file"
-                ))
-            })?;
-            records.add(owner, &stack, Block::read(&mut record, &schema)?.0);
+            let stack = if version == 2 {
+                record.u64(WHAT)?
+            } else {
+                record.u32(WHAT)?.into()
+            };
+            sites.push(Site {
+                owner,
+                stack,
+                block_offset: record.offset(),
+            });
+            record.bytes(schema.size, WHAT)?;
         }
         Ok(())
     })?;
-    Ok(records.finish())
+    Ok(sites)
 }
 
 /// Finds the MemProf section in the container, which it shares with execution counts.
@@ -82,7 +123,7 @@ fn memprof_section(data: &[u8]) -> Result<Cursor<'_>, Error> {
 }
 
 struct Layout<'a> {
-    schema: Vec<usize>,
+    schema: Schema,
     stacks: Stacks<'a>,
     table: Table<'a>,
 }
@@ -102,8 +143,8 @@ impl<'a> Layout<'a> {
             frames.insert(id, read_frame(&mut entry)?);
             Ok(())
         })?;
-        stack_table.for_each(|id, entry| {
-            stacks.insert(id, entry);
+        stack_table.for_each(|id, mut entry| {
+            stacks.insert(id, entry.bytes(entry.remaining(), "a stack")?.as_chunks().0);
             Ok(())
         })?;
         let table = Table {
@@ -134,9 +175,10 @@ impl<'a> Layout<'a> {
         let (Some(frame_bytes), Some(stack_bytes)) = (frame_bytes, stack_bytes) else {
             return Err(header.damaged("the sections are out of order"));
         };
-        let frames = (0..frame_bytes / FRAME_SIZE).map(|_| Ok((read_frame(&mut header)?, None)));
+        let frames = (0..frame_bytes / FRAME_SIZE).map(|_| read_frame(&mut header));
         let stacks = Stacks::Linear {
-            frames: frames.collect::<Result<_, Error>>()?,
+            frames: frames.collect::<Result<_, _>>()?,
+            interned: vec![NOT_INTERNED; frame_bytes / FRAME_SIZE],
             words: stack_array
                 .bytes(stack_bytes, "the stack array")?
                 .as_chunks()
@@ -150,13 +192,14 @@ impl<'a> Layout<'a> {
     }
 }
 
-fn read_schema(cursor: &mut Cursor<'_>) -> Result<Vec<usize>, Error> {
+fn read_schema(cursor: &mut Cursor<'_>) -> Result<Schema, Error> {
     let fields = cursor.count(8, "schema fields")?;
     let field = |_| match cursor.u64("the schema")? {
         field if (1..=FIELD_WIDTHS.len() as u64).contains(&field) => Ok(field as usize),
         field => Err(cursor.damaged(format_args!("the schema lists an unknown field, {field}"))),
     };
-    (0..fields).map(field).collect()
+    let fields: Result<Vec<_>, _> = (0..fields).map(field).collect();
+    fields.map(Schema::new)
 }
 
 fn read_frame(cursor: &mut Cursor<'_>) -> Result<Frame, Error> {
@@ -214,48 +257,41 @@ impl<'a> Table<'a> {
 enum Stacks<'a> {
     Hashed {
         frames: FxHashMap<u64, Frame>,
-        stacks: FxHashMap<u64, Cursor<'a>>,
+        stacks: FxHashMap<u64, &'a [[u8; 8]]>,
     },
     Linear {
-        /// Each frame, with its index in the profile once a stack has used it.
-        frames: Vec<(Frame, Option<u32>)>,
+        frames: Vec<Frame>,
+        /// Each frame's index in the profile. It is apart from `frames` so as to stay in cache.
+        interned: Vec<u32>,
         words: &'a [[u8; 4]],
     },
 }
 
 impl Stacks<'_> {
-    /// Reads a stack's id from `record`, and appends its frames to `stack`.
-    fn read(
+    /// Appends the frames of the stack with this id, or fails if it or one of them is missing.
+    fn unfold(
         &mut self,
-        record: &mut Cursor<'_>,
+        id: u64,
         builder: &mut ProfileBuilder,
         stack: &mut Vec<u32>,
-    ) -> Result<(), Error> {
+    ) -> Option<()> {
         match self {
-            Self::Hashed { frames, stacks } => {
-                let ids = stacks.get(&record.u64("a stack id")?);
-                let mut ids = ids
-                    .ok_or_else(|| record.damaged("a record names a missing stack"))?
-                    .clone();
-                while ids.remaining() > 0 {
-                    let frame = frames.get(&ids.u64("a frame id")?);
-                    let frame =
-                        frame.ok_or_else(|| ids.damaged("a stack names a missing frame"))?;
-                    stack.push(builder.frame(*frame));
+            Self::Hashed { frames, stacks } => stacks.get(&id)?.iter().try_for_each(|&frame| {
+                stack.push(builder.frame(*frames.get(&u64::from_le_bytes(frame))?));
+                Some(())
+            }),
+            Self::Linear {
+                frames,
+                interned,
+                words,
+            } => walk_stack(words, id as usize, |index| {
+                let slot = interned.get_mut(index)?;
+                if *slot == NOT_INTERNED {
+                    *slot = builder.frame(frames[index]);
                 }
-                Ok(())
-            }
-            Self::Linear { frames, words } => {
-                let start = record.u32("a stack index")? as usize;
-                let walked = walk_stack(words, start, |index| {
-                    let (frame, interned) = frames.get_mut(index)?;
-                    stack.push(*interned.get_or_insert_with(|| builder.frame(*frame)));
-                    Some(())
-                });
-                walked.ok_or_else(|| {
-                    record.damaged("a record's stack leads outside the frame or stack array")
-                })
-            }
+                stack.push(*slot);
+                Some(())
+            }),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::records::{Block, FIELD_WIDTHS};
+use super::records::{Block, FIELD_WIDTHS, Schema};
 use super::stacks;
 use crate::binary::{Symbolizer, no_debug_info};
 use crate::cursor::Cursor;
@@ -16,7 +16,6 @@ const SEGMENT_SIZE: usize = 64;
 const BUILD_ID_SIZE: usize = 32;
 /// Version 3 lacks the two histogram fields.
 const VERSION_3_FIELDS: usize = 25;
-const VERSION_3_BLOCK_SIZE: usize = 132;
 /// The runtime's default depth limit, and its greatest.
 const USUAL_DEPTH_LIMITS: [usize; 2] = [30, 255];
 
@@ -168,17 +167,21 @@ fn read_allocations<'a>(
     } else {
         FIELD_WIDTHS.len()
     };
-    let schema: Vec<usize> = (1..=fields).collect();
+    let schema = Schema::new(1..=fields);
     let bucket_size = if version == 4 { 8 } else { 2 };
-    let count = cursor.count(8 + VERSION_3_BLOCK_SIZE, "allocations")?;
+    let count = cursor.count(8 + schema.size, "allocations")?;
     let allocation = |_| {
         // The runtime writes one block for each stack.
         let stack = stacks.remove(&cursor.u64("an allocation")?);
         let stack = stack.ok_or_else(|| cursor.damaged("an allocation has no stack of its own"))?;
-        let (block, buckets) = Block::read(&mut cursor, &schema)?;
-        let buckets = cursor.fit(buckets, bucket_size, "histogram buckets")?;
+        let block = cursor.bytes(schema.size, "an allocation")?;
+        let buckets = cursor.fit(
+            schema.histogram_length(block).into(),
+            bucket_size,
+            "histogram buckets",
+        )?;
         cursor.bytes(buckets * bucket_size, "a histogram")?;
-        Ok((stack, block))
+        Ok((stack, schema.block(block)))
     };
     (0..count).map(allocation).collect()
 }

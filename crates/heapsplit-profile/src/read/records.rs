@@ -1,10 +1,7 @@
 //! MemProf's allocation records, shared by its three formats.
 
-use std::time::Duration;
-
-use crate::cursor::Cursor;
 use crate::measures::Field;
-use crate::{Error, Measures, Profile, ProfileBuilder};
+use crate::{Measures, Profile, ProfileBuilder};
 
 /// The width in bytes of each field of a `MemInfoBlock`. Schemas number them from 1.
 pub(super) const FIELD_WIDTHS: [usize; 27] = [
@@ -21,40 +18,85 @@ pub(super) struct Block {
     pub density: Option<u64>,
 }
 
-impl Block {
-    /// Reads the fields that `schema` lists, and returns the histogram's length beside them.
-    pub fn read(cursor: &mut Cursor<'_>, schema: &[usize]) -> Result<(Self, u64), Error> {
-        const WHAT: &str = "an allocation's counters";
-        let mut block = Self::default();
-        let mut histogram_length = 0;
-        for &field in schema {
-            let value = match FIELD_WIDTHS[field - 1] {
-                4 => cursor.u32(WHAT)?.into(),
-                _ => cursor.u64(WHAT)?,
-            };
+/// Where the fields that we use lie in a stored `MemInfoBlock`.
+#[derive(Default)]
+pub(super) struct Schema {
+    pub size: usize,
+    count: Option<usize>,
+    accesses: Option<usize>,
+    bytes: Option<usize>,
+    lifetime_ms: Option<usize>,
+    density: Option<usize>,
+    histogram_length: Option<usize>,
+}
+
+impl Schema {
+    /// The layout of the fields with these numbers, each from 1 to 27.
+    pub fn new(fields: impl IntoIterator<Item = usize>) -> Self {
+        let mut schema = Self::default();
+        for field in fields {
+            let offset = Some(schema.size);
             match field {
-                1 => block.count = value,
-                2 => block.accesses = Some(value),
-                5 => block.bytes = value,
-                10 => block.lifetime_ms = Some(value),
-                23 => block.density = Some(value),
-                26 => histogram_length = value,
+                1 => schema.count = offset,
+                2 => schema.accesses = offset,
+                5 => schema.bytes = offset,
+                10 => schema.lifetime_ms = offset,
+                23 => schema.density = offset,
+                26 => schema.histogram_length = offset,
                 _ => {}
             }
+            schema.size += FIELD_WIDTHS[field - 1];
         }
-        Ok((block, histogram_length))
+        schema
     }
 
+    #[inline]
+    pub fn block(&self, stored: &[u8]) -> Block {
+        let wide = |offset| field(stored, offset).map(u64::from_le_bytes);
+        Block {
+            count: field(stored, self.count)
+                .map_or(0, u32::from_le_bytes)
+                .into(),
+            bytes: wide(self.bytes).unwrap_or(0),
+            accesses: wide(self.accesses),
+            lifetime_ms: wide(self.lifetime_ms),
+            density: wide(self.density),
+        }
+    }
+
+    pub fn histogram_length(&self, stored: &[u8]) -> u32 {
+        field(stored, self.histogram_length).map_or(0, u32::from_le_bytes)
+    }
+}
+
+fn field<const N: usize>(stored: &[u8], offset: Option<usize>) -> Option<[u8; N]> {
+    stored.get(offset?..)?.first_chunk().copied()
+}
+
+impl Block {
+    #[inline]
     pub fn measures(self) -> Measures {
         let mut measures = Measures::new(self.count, self.bytes);
-        if let Some(accesses) = self.accesses {
-            measures = measures.accesses(accesses);
-        }
-        if let Some(millis) = self.lifetime_ms {
-            measures = measures.total_lifetime(Duration::from_millis(millis));
-        }
-        if let Some(total) = self.density {
-            measures = measures.per_block(Field::Density, Field::DensityBlocks, total);
+        let micros = self.lifetime_ms.map(|millis| millis.saturating_mul(1000));
+        for (total, field, weight, weight_field) in [
+            (
+                self.accesses,
+                Field::Accesses,
+                self.bytes,
+                Field::AccessesBytes,
+            ),
+            (micros, Field::Lifetime, self.count, Field::LifetimeBlocks),
+            (
+                self.density,
+                Field::Density,
+                self.count,
+                Field::DensityBlocks,
+            ),
+        ] {
+            if let Some(total) = total {
+                measures[field] = total;
+                measures[weight_field] = weight;
+            }
         }
         measures
     }

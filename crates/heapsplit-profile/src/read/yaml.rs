@@ -19,6 +19,12 @@ pub(super) fn is_yaml(text: &[u8]) -> bool {
 
 pub(super) fn read(text: &[u8]) -> Result<Profile, Error> {
     let mut parser = Parser::new(text);
+    if !text.contains(&b'\n') && text.contains(&b'\r') {
+        return Err(Error::on_line(
+            1,
+            "lines end in CR alone; save the file with LF or CRLF",
+        ));
+    }
     let mut reader = Reader::default();
     while parser.peek() == Some(b'%') {
         parser.skip_line();

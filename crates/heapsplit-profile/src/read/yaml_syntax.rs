@@ -123,9 +123,8 @@ impl<'a> Parser<'a> {
         }
         self.parent_column = parent;
         match self.next_column() {
-            Some(next) if next > parent => {
-                Err(self.error("this is not indented like the keys before it"))
-            }
+            Some(next) if next > parent => Err(self
+                .error("this is not indented like the keys before it; line it up, using spaces")),
             _ => Ok(()),
         }
     }
