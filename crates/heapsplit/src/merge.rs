@@ -1,0 +1,41 @@
+//! `heapsplit merge`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use heapsplit_report::Bytes;
+
+use crate::inputs::read_profiles;
+use crate::{files, tell};
+
+/// Sum profiles of any formats into one that needs no binary
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  heapsplit merge memprof.profraw.* --binary app.instrumented -o heapsplit.profile
+  heapsplit merge heapsplit.profile today.memprofdata -o heapsplit.profile")]
+pub(crate) struct Args {
+    /// MemProf (raw, indexed or YAML), DHAT JSON or heapsplit.profile files, or - for stdin
+    #[arg(required = true, value_name = "PROFILE")]
+    profiles: Vec<PathBuf>,
+    /// Where to write the sum, or - for stdout
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The profiled executable, needed for a raw profile
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let profile = read_profiles(&args.profiles, args.binary.as_deref())?;
+    files::write(&args.output, |out| profile.write(out))?;
+    tell(format_args!(
+        "contexts: {}, allocating {}",
+        profile.contexts().len(),
+        Bytes(profile.total_bytes())
+    ));
+    profile
+        .notes()
+        .for_each(|note| tell(format_args!("note: {note}")));
+    Ok(())
+}
