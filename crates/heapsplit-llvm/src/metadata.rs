@@ -1,7 +1,7 @@
 //! Reading metadata nodes on demand.
 
 use crate::Module;
-use crate::text::{Kind, Span, Token, leading_number, number, saturate};
+use crate::text::{Kind, Span, Token, Tokens, leading_number, number, saturate};
 
 impl<'t> Module<'t> {
     /// The text after the node's `=`.
@@ -25,9 +25,18 @@ impl<'t> Module<'t> {
 
     /// The nodes that are named in a span, each with the span of its name.
     pub(crate) fn references(&self, span: Span) -> impl Iterator<Item = (u32, Span)> + use<'t> {
-        self.tokens(span).filter_map(|token| match token.kind {
-            Kind::Node(node) => Some((node, token.span)),
-            _ => None,
+        // A search, since lexing whole functions again would be much slower.
+        let text = &self.text[..span.end as usize];
+        let mut at = span.start as usize;
+        std::iter::from_fn(move || {
+            loop {
+                let found = at + memchr::memchr3(b'!', b'"', b';', &text[at..])?;
+                let token = Tokens::new(text, Span::new(found, text.len())).next()?;
+                at = token.span.end as usize;
+                if let Kind::Node(node) = token.kind {
+                    return Some((node, token.span));
+                }
+            }
         })
     }
 
@@ -42,6 +51,9 @@ impl<'t> Module<'t> {
                 && let Some(index) = names.iter().position(|name| name.as_bytes() == previous)
             {
                 values[index] = tokens.next();
+                if values.iter().all(Option::is_some) {
+                    break;
+                }
             }
             previous = self.slice(token.span);
         }

@@ -87,14 +87,13 @@ impl<'t> Tokens<'t> {
         self.depth
     }
 
+    #[inline]
     fn skip_name(&mut self) {
-        while self
-            .text
-            .get(self.at)
-            .is_some_and(|&byte| NAME_BYTES[usize::from(byte)])
-        {
-            self.at += 1;
-        }
+        let rest = &self.text[self.at..];
+        self.at += rest
+            .iter()
+            .position(|&byte| !NAME_BYTES[usize::from(byte)])
+            .unwrap_or(rest.len());
     }
 
     /// A quote inside a string is always written `\22`, so the next one ends it.
@@ -127,7 +126,7 @@ impl<'t> Tokens<'t> {
 impl Iterator for Tokens<'_> {
     type Item = Token;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Token> {
         loop {
             let (start, byte) = (self.at, *self.text.get(self.at)?);
@@ -180,6 +179,14 @@ pub(crate) fn number(text: &[u8]) -> Option<u64> {
 pub(crate) fn leading_number(text: &[u8]) -> Option<(u64, usize)> {
     let sign = usize::from(text.first() == Some(&b'-'));
     let (mut value, mut at) = (0_u64, sign);
+    while let Some(eight) = text
+        .get(at..)
+        .and_then(<[u8]>::first_chunk)
+        .and_then(eight_digits)
+    {
+        value = value.wrapping_mul(100_000_000).wrapping_add(eight);
+        at += 8;
+    }
     while let Some(&digit @ b'0'..=b'9') = text.get(at) {
         value = value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
         at += 1;
@@ -194,6 +201,18 @@ pub(crate) fn leading_number(text: &[u8]) -> Option<(u64, usize)> {
             at,
         )
     })
+}
+
+/// Converts eight digits at once. Stack ids have nineteen, and fill most of an annotated module.
+fn eight_digits(bytes: &[u8; 8]) -> Option<u64> {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    let digits = u64::from_le_bytes(*bytes) ^ (EACH * 0x30);
+    if (digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xf0) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff)
 }
 
 pub(crate) fn saturate(value: u64) -> u32 {

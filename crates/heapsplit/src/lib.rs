@@ -4,8 +4,12 @@
 mod clone;
 mod files;
 mod graph;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod inputs;
+mod merge;
 mod planning;
+mod show;
 mod summary;
 mod timings;
 mod verify;
@@ -32,6 +36,8 @@ enum Command {
     Clone(clone::Args),
     Verify(verify::Args),
     Graph(graph::Args),
+    Show(show::Args),
+    Merge(merge::Args),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  heapsplit completions bash > ~/.local/share/bash-completion/completions/heapsplit"
@@ -47,6 +53,8 @@ pub fn main() -> ExitCode {
         Command::Clone(args) => clone::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Graph(args) => graph::run(&args),
+        Command::Show(args) => show::run(&args),
+        Command::Merge(args) => merge::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "heapsplit", &mut script);

@@ -118,6 +118,7 @@ impl ContextGraph {
     }
 
     fn place(&mut self, positions: &[u32], copy: u32) {
+        self.placement.resize(self.frames.len(), 0);
         for position in positions.iter().map(|&position| position as usize) {
             // The next frame is refiled too, as the edge into it starts at this one.
             let end = self.records[self.context_at(position).index()].end as usize;

@@ -30,7 +30,7 @@ pub struct ContextGraph {
     records: Vec<Record>,
     /// The frames of all contexts, one context after another.
     frames: Vec<CallId>,
-    /// For each frame, the copy of its function that it runs in.
+    /// For each frame, the copy of its function that it runs in. Frames past its end run in originals.
     placement: Vec<u32>,
     /// For each function, the copy that each of copies 1, 2, … was cloned from.
     cloned_from: Vec<Vec<u32>>,
@@ -83,7 +83,7 @@ impl ContextGraph {
             return Err(Error::TooLarge);
         }
         self.frames.extend_from_slice(context.frames);
-        self.placement.resize(end, 0);
+
         self.records.push(Record {
             start: start as u32,
             end: end as u32,
@@ -169,7 +169,10 @@ impl ContextGraph {
     }
 
     fn node_at(&self, position: usize) -> Node {
-        Node::new(self.frames[position], self.placement[position])
+        Node::new(
+            self.frames[position],
+            self.placement.get(position).copied().unwrap_or(0),
+        )
     }
 
     fn context_at(&self, position: usize) -> ContextId {

@@ -11,7 +11,7 @@ use crate::{ContextGraph, Plan};
 
 /// How many of a function's heaviest tree nodes are searched for a clique.
 const CANDIDATES: usize = 48;
-const MAX_WORK: u64 = 20_000_000;
+const MAX_WORK: u64 = 2_000_000;
 
 pub(super) fn lower_bound(
     graph: &ContextGraph,
@@ -48,11 +48,26 @@ fn conflicting_pairs(
         let leaf = trie.leaf_of[demand.context.index()].filter(|_| demand.firm)?;
         leaves[leaf as usize].allowed.single()
     };
+    // Sorting on this first spares most comparisons a look at the frames.
+    let innermost = |demand: &Demand<'_>| {
+        let calls = demand
+            .frames
+            .iter()
+            .rev()
+            .map(|call| call.0 + 1)
+            .chain(std::iter::repeat(0));
+        calls
+            .take(4)
+            .fold(0_u128, |key, call| key << 32 | u128::from(call))
+    };
     let mut paths: Vec<_> = demands
         .iter()
-        .filter_map(|demand| Some((demand, required(demand)?)))
+        .filter_map(|demand| Some((demand, required(demand)?, innermost(demand))))
         .collect();
-    paths.sort_unstable_by(|(a, _), (b, _)| a.frames.iter().rev().cmp(b.frames.iter().rev()));
+    paths.sort_unstable_by(|a, b| {
+        a.2.cmp(&b.2)
+            .then_with(|| a.0.frames.iter().rev().cmp(b.0.frames.iter().rev()))
+    });
     let mut needed = vec![1; graph.program().function_count()];
     for pair in paths.windows(2).filter(|pair| pair[0].1 != pair[1].1) {
         let (a, b) = (pair[0].0, pair[1].0);

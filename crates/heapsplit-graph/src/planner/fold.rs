@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::call_graph::{CallGraph, Component};
-use super::forest::{Conflict, Forest, LinkId, OnConflict};
+use super::forest::{Conflict, Forest, LinkId, OnConflict, Source};
 use super::machine::{Machine, Rows, StateId, Step};
 use super::trie::{Leaf, Trie};
 use crate::{AllocType, AllocTypes, Callee, CopyReason, FunctionId, Program};
@@ -118,16 +118,16 @@ impl Folder<'_> {
             let state = *self.forest.state(tree);
             let (count, common) = seen[slot(state.function)];
             let may_disagree = count > 1 && common.is_empty() && state.restrictive;
-            // Half the room is kept for open contexts, which cannot be left out.
+            // Half the room and work are kept for what cannot be left out.
             if exposed(&state.function)
                 && may_disagree
                 && self.forest.links.len() < self.max_links / 2
+                && self.forest.work < self.max_work / 2
             {
-                let lenient = self.forest.duplicate(tree, true);
-                match &mut guards[slot(state.function)] {
-                    Some(guard) => self.forest.force(*guard, lenient, OnConflict::StayNotCold),
-                    empty => *empty = Some(lenient),
-                }
+                let guard = guards[slot(state.function)]
+                    .get_or_insert_with(|| self.forest.add_state(state.function));
+                self.forest
+                    .force(*guard, tree, Source::KeptAsGuard, OnConflict::StayNotCold);
             }
         }
         guards
@@ -166,7 +166,8 @@ impl Folder<'_> {
         let state = pinned.unwrap_or_else(|| self.forest.add_state(function));
         self.add_open_contexts(state, OnConflict::StayNotCold);
         if let Some(guard) = guard {
-            self.forest.force(state, guard, OnConflict::KeepExisting);
+            self.forest
+                .force(state, guard, Source::Consumed, OnConflict::KeepExisting);
         }
         self.make_copy(state, CopyReason::Original);
         self.fallback[function.index()] = Some(state);
@@ -175,8 +176,7 @@ impl Folder<'_> {
     fn add_open_contexts(&mut self, state: StateId, rule: OnConflict) {
         let root = self.forest.state(state).function.0;
         if !self.forest.is_empty(root) {
-            let open = self.forest.duplicate(root, false);
-            self.forest.force(state, open, rule);
+            self.forest.force(state, root, Source::Kept, rule);
         }
     }
 
@@ -267,7 +267,7 @@ impl Folder<'_> {
 
     fn busiest_copy(&self, function: FunctionId) -> Option<StateId> {
         let copies = self.copies[function.index()].iter().map(|&(copy, _)| copy);
-        copies.min_by_key(|&copy| Reverse(self.forest.state(copy).busy_bytes))
+        copies.min_by_key(|&copy| Reverse(self.forest.state(copy).busy_bytes.to_bits()))
     }
 
     fn machine(&self) -> Machine {

@@ -26,7 +26,8 @@ pub(super) struct State {
     /// Whether some path below it rules out a hint that its allocation call gives elsewhere.
     pub restrictive: bool,
     pub is_copy: bool,
-    pub busy_bytes: u64,
+    /// Only compared, so a float will do, and it keeps the state small.
+    pub busy_bytes: f32,
 }
 
 impl State {
@@ -39,7 +40,7 @@ impl State {
             common,
             restrictive: false,
             is_copy: false,
-            busy_bytes: 0,
+            busy_bytes: 0.0,
         }
     }
 
@@ -47,7 +48,7 @@ impl State {
         self.weight = self.weight.saturating_add(other.weight);
         self.common &= other.common;
         self.restrictive |= other.restrictive;
-        self.busy_bytes = self.busy_bytes.saturating_add(other.busy_bytes);
+        self.busy_bytes += other.busy_bytes;
     }
 }
 
@@ -70,6 +71,17 @@ pub(super) enum OnConflict {
     Fail,
     StayNotCold,
     KeepExisting,
+}
+
+/// What a fold does with the tree that it folds in.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    /// Its parts are moved.
+    Consumed,
+    /// Its parts are copied.
+    Kept,
+    /// Its parts are copied so as to ask for no hint, and only rule out the wrong ones.
+    KeptAsGuard,
 }
 
 enum Undo {
@@ -113,7 +125,7 @@ impl Forest {
                 } else {
                     let leaf = &leaves[step.target as usize];
                     (link.target, link.allowed) = (leaf.witness.0, leaf.allowed);
-                    state.busy_bytes = state.busy_bytes.saturating_add(leaf.busy_bytes);
+                    state.busy_bytes += leaf.busy_bytes as f32;
                     if trie.is_contested(step.key.call) {
                         let asked = trie.types_at[step.key.call.index()];
                         state.weight = state.weight.saturating_add(1);
@@ -226,30 +238,54 @@ impl Forest {
     ) -> Result<(), Conflict> {
         self.journal.clear();
         let tree = std::mem::replace(&mut self.edit_link(link).target, copy);
-        self.fold(copy, tree, rule)
+        self.fold(copy, tree, Source::Consumed, rule)
             .inspect_err(|_| self.roll_back())
     }
 
-    /// Folds `tree`, which nothing points at, into another state.
-    pub fn force(&mut self, into: StateId, tree: StateId, rule: OnConflict) {
+    /// Folds `tree` into a state that is not below it.
+    pub fn force(&mut self, into: StateId, tree: StateId, mode: Source, rule: OnConflict) {
         self.journal.clear();
         // Only `OnConflict::Fail` fails, and this is not called with it.
-        _ = self.fold(into, tree, rule);
+        _ = self.fold(into, tree, mode, rule);
     }
 
-    fn fold(&mut self, into: StateId, tree: StateId, rule: OnConflict) -> Result<(), Conflict> {
+    fn fold(
+        &mut self,
+        into: StateId,
+        tree: StateId,
+        mode: Source,
+        rule: OnConflict,
+    ) -> Result<(), Conflict> {
         self.loose.clear();
+        let tolerated = if mode == Source::KeptAsGuard {
+            AllocTypes::NOT_COLD
+        } else {
+            AllocTypes::NONE
+        };
         let mut pending = vec![(into, tree)];
         while let Some((into, tree)) = pending.pop() {
             let source = self.states[tree as usize];
             self.journal
                 .push(Undo::State(into, self.states[into as usize]));
-            self.states[into as usize].absorb(&source);
+            self.states[into as usize].absorb(&State {
+                common: source.common | tolerated,
+                ..source
+            });
             let (mut previous, mut current) = (END, self.state(into).first);
             let mut next = source.first;
             while let Some(&link) = self.links.get(next as usize) {
-                let id = std::mem::replace(&mut next, link.next);
+                let mut id = std::mem::replace(&mut next, link.next);
                 self.work += 1;
+                let link = Link {
+                    allowed: link.allowed | tolerated,
+                    ..link
+                };
+                if mode == Source::KeptAsGuard
+                    && link.key.callee().is_some()
+                    && !self.state(link.target).restrictive
+                {
+                    continue;
+                }
                 while let Some(passed) = self
                     .links
                     .get(current as usize)
@@ -267,6 +303,15 @@ impl Forest {
                     }
                     Some(_) => self.join_leaves(current, link, rule)?,
                     None => {
+                        if mode != Source::Consumed {
+                            let twin = link.key.callee().map(|callee| self.add_state(callee));
+                            pending.extend(twin.map(|twin| (twin, link.target)));
+                            id = self.links.len() as LinkId;
+                            self.links.push(Link {
+                                target: twin.unwrap_or(link.target),
+                                ..link
+                            });
+                        }
                         self.splice(into, previous, id, current);
                         previous = id;
                     }
@@ -322,48 +367,5 @@ impl Forest {
                 Undo::Link(id, link) => self.links[id as usize] = link,
             }
         }
-    }
-
-    /// A second tree like this one. A `lenient` one asks for no hint, and only rules out the wrong ones.
-    pub fn duplicate(&mut self, tree: StateId, lenient: bool) -> StateId {
-        let extra = if lenient {
-            AllocTypes::NOT_COLD
-        } else {
-            AllocTypes::NONE
-        };
-        let twin_of = |states: &mut Vec<State>, state: StateId| {
-            let source = states[state as usize];
-            states.push(State {
-                first: END,
-                common: source.common | extra,
-                ..source
-            });
-            states.len() as StateId - 1
-        };
-        let root = twin_of(&mut self.states, tree);
-        let mut pending = vec![(root, tree)];
-        while let Some((twin, source)) = pending.pop() {
-            let mut next = self.state(source).first;
-            while let Some(mut link) = self.links.get(next as usize).copied() {
-                next = std::mem::replace(&mut link.next, END);
-                self.work += 1;
-                if link.key.callee().is_none() {
-                    link.allowed |= extra;
-                } else if lenient && !self.state(link.target).restrictive {
-                    continue;
-                } else {
-                    let child = twin_of(&mut self.states, link.target);
-                    pending.push((child, std::mem::replace(&mut link.target, child)));
-                }
-                // The twin's links are added one after another, so the last one is its tail.
-                let id = self.links.len() as LinkId;
-                match (&mut self.states[twin as usize].first, self.links.last_mut()) {
-                    (first @ &mut END, _) | (first, None) => *first = id,
-                    (_, Some(tail)) => tail.next = id,
-                }
-                self.links.push(link);
-            }
-        }
-        root
     }
 }

@@ -68,7 +68,7 @@ impl Step {
 /// The steps of each state, sorted by key and stored end to end.
 pub(super) struct Rows {
     steps: Vec<Step>,
-    starts: Vec<usize>,
+    starts: Vec<u32>,
 }
 
 impl Rows {
@@ -84,11 +84,11 @@ impl Rows {
     }
 
     pub fn end_row(&mut self) {
-        self.starts.push(self.steps.len());
+        self.starts.push(self.steps.len() as u32);
     }
 
     pub fn row(&self, state: StateId) -> &[Step] {
-        &self.steps[self.starts[state as usize]..self.starts[state as usize + 1]]
+        &self.steps[self.starts[state as usize] as usize..self.starts[state as usize + 1] as usize]
     }
 
     pub fn all_steps(&self) -> &[Step] {

@@ -23,7 +23,7 @@ use call_graph::CallGraph;
 use demand::Demands;
 pub use growth::Tradeoff;
 pub use options::{Options, Unlisted};
-use trie::{Leaf, Trie};
+use trie::{Leaf, Order, Trie};
 
 use crate::{AllocTypes, Context, ContextGraph, ContextId, Error, Miss, MissReason, Plan, check};
 
@@ -66,7 +66,11 @@ struct Attempt {
 impl<'a> Planner<'a> {
     fn new(graph: &'a ContextGraph, options: &'a Options) -> Self {
         let mut demands = demand::demands(graph, options);
-        let trie = Trie::new(graph, &mut demands.list, options.min_share);
+        let order = match options.unlisted {
+            Unlisted::Free => Order::DepthFirst,
+            Unlisted::NotCold => Order::BreadthFirst,
+        };
+        let trie = Trie::new(graph, &mut demands.list, options.min_share, order);
         let calls = CallGraph::new(graph, &trie);
         Self {
             graph,

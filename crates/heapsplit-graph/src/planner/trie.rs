@@ -7,7 +7,19 @@ use super::demand::Demand;
 use super::machine::{Key, Rows, StateId, Step};
 use crate::{AllocType, AllocTypes, CallId, ContextGraph, ContextId, FunctionId};
 
-/// A forest in breadth-first order, so a parent's id is below its children's.
+/// How states are numbered after the roots.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
+    /// Shorter paths first.
+    BreadthFirst,
+    /// A subtree stays together in memory, which makes walking it several times faster.
+    DepthFirst,
+}
+
+/// A state that has no row yet: its demands, its depth, and the position of the step into it.
+type Waiting = (Range<usize>, usize, Option<usize>);
+
+/// A forest in which a parent's id is below its children's.
 ///
 /// State `f` is the root of the open demands that start in function `f`. The step for an
 /// allocation call leads to a [`Leaf`].
@@ -42,7 +54,12 @@ impl Leaf {
 
 impl Trie {
     /// Reorders `demands` as it sorts them into the tree.
-    pub fn new(graph: &ContextGraph, demands: &mut [Demand<'_>], min_share: f64) -> Self {
+    pub fn new(
+        graph: &ContextGraph,
+        demands: &mut [Demand<'_>],
+        min_share: f64,
+        order: Order,
+    ) -> Self {
         let program = graph.program();
         let mut trie = Self {
             function: program.functions().map(|(function, _)| function).collect(),
@@ -56,8 +73,7 @@ impl Trie {
             trie.types_at[context.allocation().index()] |= context.alloc_type.into();
         }
 
-        // Each entry: the demands that pass through the next state, and the state's depth.
-        let mut queue = VecDeque::from(vec![(0..0, 0); program.function_count()]);
+        let mut queue: VecDeque<Waiting> = vec![(0..0, 0, None); program.function_count()].into();
         let mut sorter = Sorter::default();
         let root = |demand: &Demand<'_>| {
             u64::from(demand.pinned) << 32 | u64::from(program.caller(demand.frames[0]).0)
@@ -67,12 +83,25 @@ impl Trie {
             let function = program.caller(first.frames[0]);
             if first.pinned {
                 trie.pinned[function.index()] = Some(trie.add_state(function));
-                queue.push_back((range, 0));
+                queue.push_back((range, 0, None));
             } else {
-                queue[function.index()] = (range, 0);
+                queue[function.index()] = (range, 0, None);
             }
         }
-        while let Some((range, depth)) = queue.pop_front() {
+        while let Some(&(_, _, step_into_first)) = queue.front() {
+            let newest = step_into_first.is_some() && order == Order::DepthFirst;
+            let next = if newest {
+                queue.pop_back()
+            } else {
+                queue.pop_front()
+            };
+            let Some((range, depth, step_into)) = next else {
+                break;
+            };
+            if let Some(at) = step_into {
+                let state = trie.add_state(program.caller(demands[range.start].frames[depth]));
+                trie.rows.all_steps_mut()[at].target = state;
+            }
             let key = |demand: &Demand<'_>| match demand.frames.get(depth + 1) {
                 Some(&next) => Key::call(demand.frames[depth], program.caller(next)).bits(),
                 None => Key::allocation(demand.frames[depth]).bits(),
@@ -80,9 +109,9 @@ impl Trie {
             for (bits, range) in sorter.group(demands, range, key) {
                 let key = Key::from_bits(bits);
                 let target = match key.callee() {
-                    Some(callee) => {
-                        queue.push_back((range, depth + 1));
-                        trie.add_state(callee)
+                    Some(_) => {
+                        queue.push_back((range, depth + 1, Some(trie.rows.all_steps().len())));
+                        StateId::MAX
                     }
                     None => trie.add_leaf(graph, &demands[range], min_share),
                 };

@@ -2,6 +2,7 @@
 
 use heapsplit_profile::{Frame, Profile, base_name, guid, stack_id};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::align::{Leads, Placed, align};
 use super::chains::{Chains, DebugFrames, LINE_OFFSET_MASK, SourceFrame};
@@ -110,7 +111,7 @@ fn sort_distinct<T: Ord>(list: &mut Vec<T>) {
 pub(super) struct ProfileFrames<'a> {
     spots: &'a Spots,
     frames: &'a [Frame],
-    spots_of: Vec<Vec<u32>>,
+    spots_of: Vec<SmallVec<[u32; 4]>>,
     /// Whether the frame is in an allocation function.
     in_allocator: Vec<bool>,
     /// Whether the frame's function is unknown to the module.
@@ -123,7 +124,7 @@ impl<'a> ProfileFrames<'a> {
         let mut this = Self {
             spots,
             frames,
-            spots_of: vec![Vec::new(); frames.len()],
+            spots_of: vec![SmallVec::new(); frames.len()],
             in_allocator: frames
                 .iter()
                 .map(|it| spots.allocators.contains(&it.function))
@@ -145,10 +146,11 @@ impl<'a> ProfileFrames<'a> {
                 frame.line_offset & LINE_OFFSET_MASK,
                 frame.column,
             );
-            this.spots_of[at].extend(spots.by_stack_id.get(&id));
+            this.spots_of[at].extend(spots.by_stack_id.get(&id).copied());
         }
         for (found, outside) in this.spots_of.iter_mut().zip(&mut this.outside) {
-            sort_distinct(found);
+            found.sort_unstable();
+            found.dedup();
             *outside &= found.is_empty();
         }
         this
@@ -168,7 +170,7 @@ impl<'a> ProfileFrames<'a> {
     }
 
     fn match_by_place(&mut self, profile: &Profile) {
-        let mut leads_of: Vec<Vec<Leads>> = vec![Vec::new(); self.frames.len()];
+        let mut leads_of: Vec<SmallVec<[Leads; 1]>> = vec![SmallVec::new(); self.frames.len()];
         for context in profile.contexts() {
             let mut leads = Leads::Out;
             for &frame in self.past_allocator(context.stack()) {
@@ -258,7 +260,7 @@ impl<'a> ProfileFrames<'a> {
             let found = profile
                 .frame_location(at)
                 .and_then(|(file, line)| by_line.get(&(file_name(file), line)));
-            self.spots_of[at as usize].extend(found.into_iter().flatten());
+            self.spots_of[at as usize].extend(found.into_iter().flatten().copied());
         }
     }
 }

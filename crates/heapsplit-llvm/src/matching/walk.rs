@@ -51,6 +51,15 @@ struct Step {
     inner: Option<usize>,
 }
 
+/// The usual case, kept in one small record because every frame of every stack reads it: a spot
+/// that starts one chain, of a direct call that was not inlined.
+#[derive(Clone, Copy)]
+struct SoleCall {
+    call: CallId,
+    caller: FunctionId,
+    callee: FunctionId,
+}
+
 pub(super) struct Walker<'m> {
     sites: &'m Sites,
     chains: &'m Chains,
@@ -59,6 +68,7 @@ pub(super) struct Walker<'m> {
     other_build: bool,
     /// For each spot, the calls whose chain starts with it.
     calls_at: Vec<Vec<CallId>>,
+    sole_call_at: Vec<Option<SoleCall>>,
     /// For each spot, whether a call that leaves the module starts with it.
     leaves_module: Vec<bool>,
     /// For each function, its direct callers that have no line of their own.
@@ -85,6 +95,7 @@ impl<'m> Walker<'m> {
             gaps: Gaps::new(module, sites, program),
             other_build: sites.overrides_hints,
             calls_at: vec![Vec::new(); merged_spots.len()],
+            sole_call_at: Vec::new(),
             leaves_module: vec![false; merged_spots.len()],
             merged_callers: vec![Vec::new(); module.functions.len()],
             steps: Vec::new(),
@@ -110,6 +121,18 @@ impl<'m> Walker<'m> {
                 }
             }
         }
+        let sole_call = |calls: &Vec<CallId>| {
+            let &[call] = &calls[..] else { return None };
+            let (caller, Callee::Direct(callee)) = program.call(call)? else {
+                return None;
+            };
+            (walker.chain(call).len() == 1).then_some(SoleCall {
+                call,
+                caller,
+                callee,
+            })
+        };
+        walker.sole_call_at = walker.calls_at.iter().map(sole_call).collect();
         walker
     }
 
@@ -161,6 +184,7 @@ impl<'m> Walker<'m> {
         }
         let max_steps = starts.len() + MAX_PATHS * (stack.len() + 16);
         while let Some((step, used)) = self.pending.pop() {
+            let (step, used) = self.follow_sole_calls(program, frames, stack, step, used);
             if let Some(end) = self.extend(program, frames, stack, step, used) {
                 self.ends.push((step, used, end));
             }
@@ -196,6 +220,30 @@ impl<'m> Walker<'m> {
     fn push(&mut self, inner: Option<usize>, bridge: &[CallId], call: CallId, used: usize) {
         push_steps(&mut self.steps, inner, bridge, call);
         self.pending.push((self.steps.len() - 1, used));
+    }
+
+    fn follow_sole_calls(
+        &mut self,
+        program: &Program,
+        frames: &impl Frames,
+        stack: &[u32],
+        mut step: usize,
+        mut used: usize,
+    ) -> (usize, usize) {
+        let mut function = program
+            .call(self.steps[step].call)
+            .map(|(function, _)| function);
+        while let Some(&[spot]) = stack.get(used).map(|&frame| frames.spots(frame))
+            && let Some(sole) =
+                self.sole_call_at[spot as usize].filter(|it| Some(it.callee) == function)
+        {
+            self.steps.push(Step {
+                call: sole.call,
+                inner: Some(step),
+            });
+            (step, used, function) = (self.steps.len() - 1, used + 1, Some(sole.caller));
+        }
+        (step, used)
     }
 
     /// Queues each caller that the next frames can mean, or says why the path ends here.

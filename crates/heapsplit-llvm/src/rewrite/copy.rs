@@ -108,7 +108,8 @@ impl<'m> OwnNodes<'m> {
             pending.extend(own.retained);
             declaration.into_iter().for_each(|node| own.add(node));
         }
-        let mut users: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
+        // (operand, user) pairs.
+        let mut uses = Vec::new();
         let mut seen = rustc_hash::FxHashSet::default();
         while let Some(node) = pending.pop() {
             if !seen.insert(node) {
@@ -125,20 +126,20 @@ impl<'m> OwnNodes<'m> {
                 | b"DIImportedEntity"
                 | b"DICommonBlock" => {
                     for (operand, _) in module.references(module.node_value(node)) {
-                        users.entry(operand).or_default().push(node);
+                        uses.push((operand, node));
                         pending.push(operand);
                     }
                 }
                 _ => {}
             }
         }
+        uses.sort_unstable();
         let mut at = 0;
-        while let Some(node) = own.order.get(at) {
-            users
-                .remove(node)
-                .into_iter()
-                .flatten()
-                .for_each(|user| own.add(user));
+        while let Some(&node) = own.order.get(at) {
+            let from = &uses[uses.partition_point(|it| it.0 < node)..];
+            from.iter()
+                .take_while(|it| it.0 == node)
+                .for_each(|&(_, user)| own.add(user));
             at += 1;
         }
         own

@@ -6,7 +6,7 @@ use super::copy::copy_templates;
 use super::hints::{Delivery, Hints};
 use super::template::{Hole, Template, push_number};
 use crate::module::{Function, Target};
-use crate::text::{Kind, bare};
+use crate::text::{Span, bare};
 use crate::{Module, Sites};
 
 pub(super) struct FunctionWriter<'m> {
@@ -16,6 +16,8 @@ pub(super) struct FunctionWriter<'m> {
     pub hints: Hints<'m>,
     /// For each function, what to add to a copy's number so that its name is not taken.
     name_offsets: Vec<u64>,
+    /// For each function, its symbol as written. One table, as every retargeted call reads it.
+    names: Vec<&'m [u8]>,
     next_node: u64,
 }
 
@@ -43,6 +45,9 @@ impl<'m> FunctionWriter<'m> {
                 *offset = u64::from(number).max(*offset);
             }
         }
+        let names = (0..module.functions.len() as u32)
+            .map(|it| module.slice(module.symbol_of(it).token))
+            .collect();
         let hints = Hints::new(module, delivery);
         Self {
             module,
@@ -50,6 +55,7 @@ impl<'m> FunctionWriter<'m> {
             plan,
             hints,
             name_offsets,
+            names,
             next_node: module.nodes.len() as u64,
         }
     }
@@ -83,7 +89,7 @@ impl<'m> FunctionWriter<'m> {
                 template.replace(call.callee, Hole::Callee(at));
                 if call.target == Target::Pointer {
                     template.replace(
-                        crate::text::Span {
+                        Span {
                             start: call.start,
                             end: call.start,
                         },
@@ -227,14 +233,13 @@ impl<'m> FunctionWriter<'m> {
     }
 
     fn write_symbol(&self, function: u32, copy: u32, out: &mut Vec<u8>) {
-        let symbol = self.module.symbol_of(function);
-        let token = self.module.slice(symbol.token);
+        let token = self.names[function as usize];
         if copy == 0 {
             return out.extend_from_slice(token);
         }
-        let quoted = token.ends_with(b"\"") || symbol.name.first().is_some_and(u8::is_ascii_digit);
+        let quoted = token.ends_with(b"\"") || token.get(1).is_some_and(u8::is_ascii_digit);
         out.extend_from_slice(if quoted { b"@\"" } else { b"@" });
-        out.extend_from_slice(symbol.name);
+        out.extend_from_slice(bare(token));
         self.write_suffix(function, copy, out);
         out.extend(quoted.then_some(b'"'));
     }
@@ -252,10 +257,9 @@ fn value(version: &Version<'_>, role: &str, call: usize, step: usize) -> String 
 
 /// A prefix that no value of the function starts with, even if it has been through here before.
 fn unused_prefix(module: &Module<'_>, function: &Function) -> String {
-    let locals = module
-        .tokens(function.span)
-        .filter(|token| token.kind == Kind::Local);
-    let taken = locals.filter_map(|token| bare(module.slice(token.span)).strip_prefix(b"memprof"));
+    let text = module.slice(function.span);
+    let taken =
+        memchr::memmem::find_iter(text, b"%memprof").map(|at| &text[at + b"%memprof".len()..]);
     let underscores = taken
         .map(|rest| rest.iter().take_while(|&&byte| byte == b'_').count() + 1)
         .max();

@@ -83,10 +83,12 @@ impl<'t> Scanner<'t> {
             let line = Span::new(self.at, line_end(self.text, self.at));
             self.at = line.end as usize;
             let mut tokens = Tokens::new(self.text, line);
-            self.tokens.extend(tokens.by_ref().map(|it| Token {
-                depth: it.depth.saturating_add(depth),
-                ..it
-            }));
+            for token in &mut tokens {
+                self.tokens.push(Token {
+                    depth: token.depth.saturating_add(depth),
+                    ..token
+                });
+            }
             depth = depth.saturating_add(tokens.depth());
             let Some(&last) = self.tokens.last() else {
                 return Ok(());
