@@ -8,6 +8,7 @@ use heapsplit_llvm::Delivery;
 use crate::files;
 use crate::inputs::{ContextArgs, ModuleFile};
 use crate::planning::PlanArgs;
+use crate::reporting::{Planned, ReportArgs};
 use crate::timings::Timings;
 
 /// Clone the functions of an LLVM module and hint its allocation calls
@@ -33,6 +34,8 @@ pub(crate) struct Args {
     contexts: ContextArgs,
     #[command(flatten)]
     planning: PlanArgs,
+    #[command(flatten)]
+    reporting: ReportArgs,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -52,11 +55,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         module.write(contexts.matching.sites(), &plan, delivery, out)
     })?;
     timings.end("write");
-    crate::summary::tell(
-        &module,
-        &contexts,
-        &plan,
-        args.planning.is_cautious(&contexts),
-    );
-    Ok(())
+    let cautious = args.planning.is_cautious(&contexts);
+    args.reporting.report(&Planned {
+        name: &file.name,
+        module: &module,
+        contexts: &contexts,
+        plan: &plan,
+        cautious,
+    })
 }

@@ -194,10 +194,11 @@ pub(crate) struct ModuleFile {
 
 impl ModuleFile {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self {
-            name: files::name(path),
-            text: files::read(path)?,
-        })
+        Self::new(files::name(path), files::read(path)?)
+    }
+
+    pub fn new(name: String, text: Contents) -> Result<Self> {
+        Ok(Self { name, text })
     }
 
     pub fn parse(&self) -> Result<Module<'_>> {

@@ -2,6 +2,7 @@
 //! `heapsplit-graph`, `heapsplit-profile` and `heapsplit-llvm`.
 
 mod clone;
+mod explain;
 mod files;
 mod graph;
 #[cfg(target_os = "linux")]
@@ -9,8 +10,9 @@ mod huge_pages;
 mod inputs;
 mod merge;
 mod planning;
+mod reporting;
 mod show;
-mod summary;
+
 mod timings;
 mod verify;
 
@@ -35,6 +37,7 @@ Exit status: 0 done, 1 bad input or a failed check, 2 usage."
 enum Command {
     Clone(clone::Args),
     Verify(verify::Args),
+    Explain(explain::Args),
     Graph(graph::Args),
     Show(show::Args),
     Merge(merge::Args),
@@ -52,6 +55,7 @@ pub fn main() -> ExitCode {
     exit_code(match Command::parse() {
         Command::Clone(args) => clone::run(&args),
         Command::Verify(args) => verify::run(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Graph(args) => graph::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Merge(args) => merge::run(&args),

@@ -1,0 +1,135 @@
+//! The report, which is also the JSON format that `docs/reports.md` describes.
+
+use std::io;
+
+use heapsplit_graph::AllocType;
+use serde::{Deserialize, Serialize};
+
+use crate::{Cause, Error, Place, Summary};
+
+pub(crate) const FORMAT: &str = "heapsplit-report";
+pub(crate) const VERSION: u64 = 1;
+
+/// Everything about a run that the views show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub(crate) format: String,
+    pub(crate) version: u64,
+    pub(crate) summary: Summary,
+    pub(crate) tradeoffs: Vec<Tradeoff>,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) calls: Vec<Call>,
+    pub(crate) contexts: Vec<Context>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Tradeoff {
+    pub instructions_added: u64,
+    pub bytes_hinted: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Function {
+    pub name: String,
+    pub symbol: String,
+    pub instructions: u32,
+    /// Copy 1 first.
+    pub copies: Vec<Copy>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Copy {
+    pub reason: CopyReason,
+    /// The contexts that forced it.
+    pub contexts: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum CopyReason {
+    Conflict,
+    ApartFromUnlisted,
+    OriginalNotEditable,
+    OtherCallers,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Call {
+    /// `None` for a frame that matched nothing in the module.
+    pub function: Option<usize>,
+    /// Innermost first, and never empty.
+    pub places: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Context {
+    #[serde(rename = "type")]
+    pub alloc_type: AllocType,
+    pub hint: AllocType,
+    pub bytes: u64,
+    pub lifetime: Option<f64>,
+    pub density: Option<f64>,
+    /// (call, copy) pairs, outermost first.
+    pub path: Vec<(usize, u32)>,
+    pub missed: Option<Cause>,
+    pub detail: Option<String>,
+}
+
+impl Report {
+    /// The headline figures.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Writes the versioned JSON form.
+    ///
+    /// # Errors
+    /// If writing fails.
+    pub fn write_json(&self, mut out: impl io::Write) -> io::Result<()> {
+        serde_json::to_writer(&mut out, self)?;
+        writeln!(out)
+    }
+
+    /// Reads the JSON form of this release or an earlier one.
+    ///
+    /// # Errors
+    /// If it is damaged or comes from a later release.
+    pub fn from_json(json: &[u8]) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: String,
+            version: u64,
+        }
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let malformed = |error: serde_json::Error| Error::Malformed(error.to_string());
+        match serde_json::from_slice(json).map_err(malformed)? {
+            Header { format, .. } if format != FORMAT => {
+                return Err(Error::Malformed(format!("its format is {format}")));
+            }
+            Header { version, .. } if version > VERSION => return Err(Error::Version(version)),
+            _ => {}
+        }
+        let report: Self = serde_json::from_slice(json).map_err(malformed)?;
+        report
+            .is_consistent()
+            .then_some(report)
+            .ok_or_else(|| Error::Malformed("an index is out of range".into()))
+    }
+
+    fn is_consistent(&self) -> bool {
+        let mut forcing = self
+            .functions
+            .iter()
+            .flat_map(|it| &it.copies)
+            .flat_map(|it| &it.contexts);
+        forcing.all(|&context| context < self.contexts.len())
+            && self.calls.iter().all(|it| {
+                !it.places.is_empty() && it.function.is_none_or(|at| at < self.functions.len())
+            })
+            && self
+                .contexts
+                .iter()
+                .flat_map(|it| &it.path)
+                .all(|&(call, _)| call < self.calls.len())
+    }
+}

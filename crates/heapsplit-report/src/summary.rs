@@ -1,0 +1,265 @@
+//! The headline figures of a run.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use heapsplit_graph::{AllocType, MissReason};
+use serde::{Deserialize, Serialize};
+
+use crate::units::{Bytes, Share, counted};
+use crate::{Cause, Run, Source, Thresholds};
+
+/// What was hinted, what it cost, and what was missed. It displays as a few lines of text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub(crate) name: String,
+    pub(crate) thresholds: Option<Thresholds>,
+    pub(crate) types: Vec<TypeTotal>,
+    pub(crate) missed: Vec<Missed>,
+    pub(crate) outvoted: Tally,
+    pub(crate) growth: Growth,
+    pub(crate) health: Health,
+    pub(crate) notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    pub contexts: u64,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TypeTotal {
+    #[serde(rename = "type")]
+    pub alloc_type: AllocType,
+    pub all: Tally,
+    pub hinted: Tally,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Missed {
+    pub cause: Cause,
+    #[serde(flatten)]
+    pub tally: Tally,
+    /// For the largest such context, the function in the way.
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Growth {
+    pub copies: u64,
+    pub instructions_before: u64,
+    pub instructions_added: u64,
+    pub lower_bound: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Health {
+    pub all: Tally,
+    pub matched: Tally,
+    pub cut_short: Tally,
+}
+
+impl Tally {
+    pub fn add_if(&mut self, counts: bool, bytes: u64) {
+        if counts {
+            self.contexts += 1;
+            self.bytes = self.bytes.saturating_add(bytes);
+        }
+    }
+
+    /// By bytes, or by contexts where sizes were not recorded.
+    fn share_of(self, whole: Self) -> Share {
+        match whole.bytes {
+            0 => Share::of(self.contexts, whole.contexts),
+            bytes => Share::of(self.bytes, bytes),
+        }
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.bytes {
+            0 => write!(f, "{}", counted(self.contexts, "context", "contexts")),
+            bytes => write!(
+                f,
+                "{} in {}",
+                Bytes(bytes),
+                counted(self.contexts, "context", "contexts")
+            ),
+        }
+    }
+}
+
+/// Names the function that a miss is due to.
+pub(crate) fn detail(source: &dyn Source, reason: MissReason) -> Option<String> {
+    let (MissReason::Uncopyable(function)
+    | MissReason::NotEditable(function)
+    | MissReason::CopyLimit(function)) = reason
+    else {
+        return None;
+    };
+    let name = source.function_name(function);
+    Some(
+        source
+            .obstacle(function)
+            .map_or_else(|| name.clone(), |obstacle| format!("{name}: {obstacle}")),
+    )
+}
+
+impl Summary {
+    /// Adds up a run.
+    pub fn new(run: &Run<'_>, source: &dyn Source) -> Self {
+        let mut types: BTreeMap<AllocType, (Tally, Tally)> = BTreeMap::new();
+        let mut missed: BTreeMap<Cause, (Tally, u64, Option<MissReason>)> = BTreeMap::new();
+        let (mut health, mut outvoted) = (Health::default(), Tally::default());
+        for observed in &run.observed {
+            let (outcome, bytes) = (run.outcome(observed), observed.bytes);
+            let (all, hinted) = types.entry(observed.alloc_type).or_default();
+            all.add_if(true, bytes);
+            hinted.add_if(
+                observed.alloc_type.is_hint() && outcome.cause.is_none(),
+                bytes,
+            );
+            outvoted.add_if(outcome.outvoted, bytes);
+            health.all.add_if(true, bytes);
+            health.matched.add_if(observed.unmatched.is_none(), bytes);
+            health
+                .cut_short
+                .add_if(observed.unmatched.is_none() && observed.cut_short, bytes);
+            if let Some(cause) = outcome.cause {
+                let (tally, largest, reason) = missed.entry(cause).or_default();
+                tally.add_if(true, bytes);
+                if bytes >= *largest {
+                    (*largest, *reason) = (bytes, outcome.reason);
+                }
+            }
+        }
+        let described = |(cause, (tally, _, reason)): (_, (_, _, Option<_>))| Missed {
+            cause,
+            tally,
+            detail: reason.and_then(|reason| detail(source, reason)),
+        };
+        let mut missed: Vec<_> = missed.into_iter().map(described).collect();
+        missed.sort_by_key(|it| std::cmp::Reverse((it.tally.bytes, it.tally.contexts)));
+        Self {
+            name: run.name.clone(),
+            thresholds: run.thresholds.clone(),
+            types: types
+                .into_iter()
+                .map(|(alloc_type, (all, hinted))| TypeTotal {
+                    alloc_type,
+                    all,
+                    hinted,
+                })
+                .collect(),
+            missed,
+            outvoted,
+            growth: Growth {
+                copies: run.plan.added_copies() as u64,
+                instructions_before: run.graph.program().size(),
+                instructions_added: run.plan.growth(),
+                lower_bound: run.plan.lower_bound(),
+            },
+            health,
+            notes: run.notes.clone(),
+        }
+    }
+
+    /// The share of cold bytes that get their hint, or of cold contexts where sizes were not
+    /// recorded. With nothing cold it is 0.
+    pub fn cold_share_hinted(&self) -> Share {
+        let cold = self
+            .types
+            .iter()
+            .find(|total| total.alloc_type == AllocType::Cold);
+        cold.map_or(Share::of(0, 0), |cold| cold.hinted.share_of(cold.all))
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Health {
+            all,
+            matched,
+            cut_short,
+        } = self.health;
+        let origin = if self.thresholds.is_some() {
+            "profile"
+        } else {
+            "annotations"
+        };
+        write!(f, "{origin:<12}{all}, {} matched", matched.share_of(all))?;
+        if cut_short.contexts > 0 {
+            write!(
+                f,
+                " ({} only in their inner frames)",
+                cut_short.share_of(all)
+            )?;
+        }
+        if let Some(thresholds) = &self.thresholds {
+            write!(f, "\nthresholds  {}", thresholds.description)?;
+        }
+        let asking: Vec<_> = self
+            .types
+            .iter()
+            .filter(|total| total.alloc_type.is_hint())
+            .collect();
+        for TypeTotal {
+            alloc_type,
+            all,
+            hinted,
+        } in &asking
+        {
+            write!(
+                f,
+                "\n{alloc_type:<12}{} hinted: {hinted}, of {all}",
+                hinted.share_of(*all)
+            )?;
+        }
+        let Growth {
+            copies,
+            instructions_before,
+            instructions_added,
+            lower_bound,
+        } = self.growth;
+        let share = Share::of(instructions_added, instructions_before);
+        write!(
+            f,
+            "\ngrowth      {}, +{instructions_added} instructions ({share})",
+            counted(copies, "copy", "copies")
+        )?;
+        write!(f, "; lower bound +{lower_bound}")?;
+        for Missed {
+            cause,
+            tally,
+            detail,
+        } in &self.missed
+        {
+            let (what, remedy) = cause.words();
+            write!(f, "\nmissed      {tally}: {what}")?;
+            detail
+                .iter()
+                .try_for_each(|detail| write!(f, "\n              largest: {detail}"))?;
+            write!(f, "\n              remedy: {remedy}")?;
+        }
+        if self.outvoted.contexts > 0 {
+            write!(
+                f,
+                "\noutvoted    {}: same stack as far more bytes of another type",
+                self.outvoted
+            )?;
+        }
+        self.notes
+            .iter()
+            .try_for_each(|note| write!(f, "\nnote: {note}"))?;
+        match (asking.is_empty(), &self.thresholds) {
+            (false, _) => Ok(()),
+            (true, None) => write!(f, "\nwarning: no context is cold, so no hint was added"),
+            (true, Some(_)) => write!(
+                f,
+                "\nwarning: no context is cold, so nothing is hinted; `heapsplit show` says what other thresholds give"
+            ),
+        }
+    }
+}

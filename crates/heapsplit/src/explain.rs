@@ -1,0 +1,68 @@
+//! `heapsplit explain`
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use heapsplit_report::{Report, Style};
+
+use crate::files;
+use crate::inputs::{ContextArgs, ModuleFile};
+use crate::planning::PlanArgs;
+use crate::reporting::Planned;
+use crate::timings::Timings;
+
+/// Say why a function was copied, or why a context got its hint or missed it
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  heapsplit explain report.json load_archive
+  heapsplit explain report.json parser.cpp:120
+  heapsplit explain app.ll 42 --profile app.memprofdata")]
+pub(crate) struct Args {
+    /// A report written by --json, or an LLVM module to plan now
+    input: PathBuf,
+    /// Part of a function's name, a symbol (a copy's too), FILE:LINE, or a context's number
+    what: String,
+    /// Show at most this many contexts and copies, the largest hinted contexts first
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    top: usize,
+    #[command(flatten)]
+    contexts: ContextArgs,
+    #[command(flatten)]
+    planning: PlanArgs,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let (name, contents) = (files::name(&args.input), files::read(&args.input)?);
+    let is_json = contents.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'{');
+    let report = if is_json {
+        Report::from_json(&contents).context(name)?
+    } else {
+        plan_now(args, &ModuleFile::new(name, contents)?)?
+    };
+    let colour = std::io::stdout().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+    let width = terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0.into());
+    let text = report.explain(
+        &args.what,
+        Style::default().top(args.top).width(width).colour(colour),
+    )?;
+    files::print(|out| out.write_all(text.as_bytes()))
+}
+
+fn plan_now(args: &Args, file: &ModuleFile) -> Result<Report> {
+    let module = file.parse()?;
+    let mut contexts = args
+        .contexts
+        .contexts(&module, &file.name, &mut Timings::new(false))?;
+    let plan = args.planning.plan(&mut contexts)?;
+    let planned = Planned {
+        name: &file.name,
+        module: &module,
+        contexts: &contexts,
+        plan: &plan,
+        cautious: false,
+    };
+    Ok(Report::new(&planned.run(), &planned)?)
+}

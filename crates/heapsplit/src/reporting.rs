@@ -1,0 +1,159 @@
+//! Telling the user what a run did: the summary, the JSON and HTML reports, and the CI gate.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use heapsplit_graph::{CallId, FunctionId, Plan};
+use heapsplit_llvm::{Module, Origin, Unmatched};
+use heapsplit_profile::{Frame, demangle};
+use heapsplit_report::{Cause, Observed, Place, Report, Run, Source, Summary, Thresholds};
+
+use crate::files;
+use crate::inputs::Contexts;
+use crate::planning::percentage;
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Reporting")]
+pub(crate) struct ReportArgs {
+    /// Write every figure, context and copy as JSON; `heapsplit explain` reads it too
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    /// Write an interactive report as one HTML file
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Fail if less than this share of the cold bytes is hinted, such as 90%
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    pub min_hinted: Option<f64>,
+}
+
+impl ReportArgs {
+    /// Prints the summary and writes the reports. Fails if too little is hinted.
+    pub fn report(&self, planned: &Planned<'_>) -> Result<()> {
+        let run = planned.run();
+        let summary = Summary::new(&run, planned);
+        crate::tell(&summary);
+        if self.json.is_some() || self.report.is_some() {
+            let report = Report::new(&run, planned)?;
+            self.json
+                .iter()
+                .try_for_each(|path| files::write(path, |out| report.write_json(out)))?;
+            self.report
+                .iter()
+                .try_for_each(|path| files::write(path, |out| report.write_html(out)))?;
+        }
+        let hinted = summary.cold_share_hinted();
+        let enough = self
+            .min_hinted
+            .is_none_or(|wanted| f64::from(hinted) >= wanted);
+        ensure!(
+            enough,
+            "{hinted} of the cold bytes are hinted, less than --min-hinted asks for"
+        );
+        Ok(())
+    }
+}
+
+/// A module with its contexts and their plan.
+pub(crate) struct Planned<'a> {
+    pub name: &'a str,
+    pub module: &'a Module<'a>,
+    pub contexts: &'a Contexts,
+    pub plan: &'a Plan,
+    /// Whether the plan guards against paths that the annotations leave out.
+    pub cautious: bool,
+}
+
+const CAUTIOUS: &str = "annotations omit most busy paths, which costs extra copies; --profile makes far \
+                        fewer, and so does --trust-annotations at the risk of wrong hints";
+
+impl Planned<'_> {
+    pub fn run(&self) -> Run<'_> {
+        let Contexts { matching, profile } = self.contexts;
+        let observed = matching
+            .origins()
+            .iter()
+            .enumerate()
+            .map(|(index, origin)| {
+                let context = profile
+                    .as_ref()
+                    .and_then(|(profile, _)| profile.context(index));
+                observed(origin).measured(
+                    context.and_then(|it| it.lifetime()),
+                    context.and_then(|it| it.density()),
+                )
+            });
+        let run = Run::new(self.name, matching.graph(), self.plan, observed.collect());
+        match profile {
+            None => run.notes(
+                (self.cautious && self.plan.added_copies() > 0).then(|| CAUTIOUS.to_owned()),
+            ),
+            Some((profile, classes)) => run
+                .thresholds(Thresholds::new(
+                    classes.cold_lifetime(),
+                    classes.cold_density(),
+                    classes.to_string(),
+                ))
+                .notes(profile.notes().chain(classes.warnings())),
+        }
+    }
+}
+
+fn observed(origin: &Origin) -> Observed {
+    let cause = origin.unmatched().map(|unmatched| match unmatched {
+        Unmatched::Outside => Cause::Outside,
+        Unmatched::TooManyPaths => Cause::TooManyPaths,
+        _ => Cause::Unmatched,
+    });
+    Observed::new(origin.alloc_type(), origin.bytes(), origin.paths())
+        .unmatched(cause)
+        .cut_short(origin.is_cut_short())
+}
+
+impl Source for Planned<'_> {
+    fn function_name(&self, function: FunctionId) -> String {
+        demangle(
+            self.contexts
+                .matching
+                .graph()
+                .program()
+                .function(function)
+                .map_or("", |it| it.name()),
+        )
+    }
+
+    fn places(&self, call: CallId) -> Vec<Place> {
+        let locations = self.module.locations(self.contexts.matching.sites(), call);
+        locations
+            .into_iter()
+            .map(|it| Place::new(demangle(&it.function), it.file, it.line))
+            .collect()
+    }
+
+    fn obstacle(&self, function: FunctionId) -> Option<String> {
+        self.module
+            .obstacle_in(function)
+            .map(|obstacle| obstacle.to_string())
+    }
+
+    fn unmatched_frames(&self, observed: usize) -> Vec<Place> {
+        let Some((profile, _)) = &self.contexts.profile else {
+            return Vec::new();
+        };
+        let place = |&index: &u32| {
+            let frame = profile.frames()[index as usize];
+            let name = match profile.function_name(frame.function) {
+                _ if frame == Frame::OUTSIDE => "(outside the binary)".to_owned(),
+                Some(name) => demangle(name),
+                None => format!("{:#x}", frame.function),
+            };
+            let (file, line) = profile.frame_location(index).unwrap_or_default();
+            Place::new(name, file.to_owned(), line)
+        };
+        profile
+            .context(observed)
+            .into_iter()
+            .flat_map(|context| context.stack())
+            .map(place)
+            .collect()
+    }
+}
