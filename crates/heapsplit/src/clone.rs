@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use heapsplit_llvm::Delivery;
 
-use crate::files;
+use crate::bitcode;
 use crate::inputs::{ContextArgs, ModuleFile};
 use crate::planning::PlanArgs;
 use crate::reporting::{Planned, ReportArgs};
@@ -19,9 +19,9 @@ Examples:
   heapsplit clone app.ll --profile memprof.profraw.123 --binary app.instr -o split.ll
   heapsplit clone app.ll --profile app.memprofdata --max-growth 5% --lower -o split.ll")]
 pub(crate) struct Args {
-    /// The LLVM module, or - for stdin
+    /// The LLVM module, as text or bitcode, or - for stdin
     module: PathBuf,
-    /// Where to write the result, or - for stdout
+    /// Where to write the result, or - for stdout: bitcode if it ends in .bc, text if in .ll, else as the input
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Also turn `operator new` into its __hot_cold_t forms, so that no LLVM pass has to
@@ -51,7 +51,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     } else {
         Delivery::Attribute
     };
-    files::write(&args.output, |out| {
+    bitcode::write_module(&args.output, file.was_bitcode, |out| {
         module.write(contexts.matching.sites(), &plan, delivery, out)
     })?;
     timings.end("write");

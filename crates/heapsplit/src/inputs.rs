@@ -189,6 +189,7 @@ pub(crate) fn read_profiles(paths: &[PathBuf], binary: Option<&Path>) -> Result<
 /// A module's text.
 pub(crate) struct ModuleFile {
     pub name: String,
+    pub was_bitcode: bool,
     text: Contents,
 }
 
@@ -197,8 +198,18 @@ impl ModuleFile {
         Self::new(files::name(path), files::read(path)?)
     }
 
-    pub fn new(name: String, text: Contents) -> Result<Self> {
-        Ok(Self { name, text })
+    pub fn new(name: String, contents: Contents) -> Result<Self> {
+        let was_bitcode = heapsplit_build::is_bitcode(&contents);
+        let text = if was_bitcode {
+            Contents::Owned(crate::bitcode::to_text(&contents).context(name.clone())?)
+        } else {
+            contents
+        };
+        Ok(Self {
+            name,
+            was_bitcode,
+            text,
+        })
     }
 
     pub fn parse(&self) -> Result<Module<'_>> {

@@ -1,6 +1,7 @@
 //! The insides of the `heapsplit` commands. This is not a library to build on: see
 //! `heapsplit-graph`, `heapsplit-profile` and `heapsplit-llvm`.
 
+mod bitcode;
 mod clone;
 mod explain;
 mod files;
