@@ -33,6 +33,7 @@ const NEW_PARAMETERS: &[&str] = &[
 #[derive(Clone, Debug, Default)]
 pub struct Allocators {
     added: Vec<String>,
+    pub(crate) library_calls: bool,
 }
 
 impl Allocators {
@@ -45,6 +46,14 @@ impl Allocators {
     #[must_use]
     pub fn with(mut self, name: impl Into<String>) -> Self {
         self.added.push(name.into());
+        self
+    }
+
+    /// Lets any direct call that leaves the module take the hint for what it allocates.
+    /// Only [`Delivery::Runtime`](crate::Delivery::Runtime) delivers these, and not in Rust.
+    #[must_use]
+    pub fn with_library_calls(mut self) -> Self {
+        self.library_calls = true;
         self
     }
 

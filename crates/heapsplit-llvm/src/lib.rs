@@ -29,6 +29,7 @@
 
 mod allocators;
 mod error;
+mod instrument;
 mod matching;
 mod metadata;
 mod module;

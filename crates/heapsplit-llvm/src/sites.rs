@@ -66,7 +66,7 @@ impl Sites {
                     Some(Callee::Allocator)
                 }
                 (_, Some(function)) => Some(Callee::Direct(FunctionId::new(function))),
-                (Target::Symbol(_), None) => None,
+                (Target::Symbol(_), None) => allocators.library_calls.then_some(Callee::Allocator),
                 (Target::Pointer, None) => Some(Callee::Indirect),
                 (Target::Fixed, None) => Some(Callee::Opaque),
             })

@@ -31,7 +31,7 @@ impl Chains {
 
 /// One level of a debug location.
 #[derive(Clone, Copy)]
-pub(super) struct SourceFrame {
+pub(crate) struct SourceFrame {
     pub function: u64,
     /// From the function's first line, cut to 16 bits as LLVM does.
     pub line_offset: u32,
@@ -43,7 +43,7 @@ pub(super) struct SourceFrame {
 pub(super) const LINE_OFFSET_MASK: u32 = 0xffff;
 
 /// Reads debug locations, remembering each scope's function.
-pub(super) struct DebugFrames<'m> {
+pub(crate) struct DebugFrames<'m> {
     module: &'m Module<'m>,
     /// The GUID and first line.
     functions: FxHashMap<u32, (u64, u32)>,

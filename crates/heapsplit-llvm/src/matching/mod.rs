@@ -10,7 +10,7 @@ mod walk;
 
 use std::ops::Range;
 
-pub(crate) use chains::Chains;
+pub(crate) use chains::{Chains, DebugFrames, SourceFrame};
 use heapsplit_graph::{AllocType, Context, ContextGraph, ContextId, FunctionId, Program};
 use heapsplit_profile::Profile;
 use walk::{End, Walker};

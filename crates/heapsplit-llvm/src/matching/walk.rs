@@ -113,6 +113,10 @@ impl<'m> Walker<'m> {
                 continue;
             };
             if sites.first_call[id.index()] as usize == at {
+                // A library function that counts as an allocator may also call back.
+                let name = module.callee_name(&module.calls[at]).unwrap_or_default();
+                walker.leaves_module[spot as usize] |= sites.profiled[id.index()].is_some()
+                    && !crate::Allocators::new().contains(name);
                 walker.calls_at[spot as usize].push(id);
                 if let (true, Some((_, Callee::Direct(callee)))) =
                     (merged_spots[spot as usize], program.call(id))

@@ -20,6 +20,12 @@ pub enum Delivery {
     Attribute,
     /// As the attribute, and `operator new` also becomes its `__hot_cold_t` form.
     HotColdNew,
+    /// To the split heaps of `heapsplit-runtime`, which must then be linked. The module is a
+    /// whole optimised executable, as LLVM prints it, and no pass should run on it afterwards.
+    ///
+    /// Rust's allocator shims are replaced, and take the heap as an argument. In any other module
+    /// a thread-local variable names the heap for the length of each hinted call.
+    Runtime,
 }
 
 /// Writes hints, and collects the attribute groups and declarations that they need.

@@ -42,6 +42,13 @@ impl Module<'_> {
                 "the plan is for another module",
             ));
         }
+        if delivery == Delivery::Runtime {
+            let mut marked = Vec::with_capacity(self.text.len());
+            let sink: &mut dyn Write = &mut marked;
+            self.write(sites, plan, Delivery::Attribute, sink)?;
+            let marked = Module::parse(&marked).map_err(io::Error::other)?;
+            return marked.write_for_heaps(out);
+        }
         let mut writer = FunctionWriter::new(self, sites, plan, delivery);
         let indices = 0..self.functions.len() as u32;
         let unchanged = |index| writer.template(index).holes().next().is_none();

@@ -1,0 +1,117 @@
+//! Tying a module to `heapsplit-runtime`: to its recorder, or to its split heaps.
+
+mod accesses;
+mod blocks;
+mod edits;
+mod frames;
+mod reach;
+mod scopes;
+mod shims;
+mod table;
+
+use std::io::{self, Write};
+
+use edits::Edits;
+use heapsplit_graph::AllocType;
+use reach::Reach;
+use table::SiteTable;
+
+use crate::allocators::hint_from_word;
+use crate::module::Call;
+use crate::text::{Kind, Span, bare, line_end};
+use crate::{Allocators, Module};
+
+const PROBES: &str = include_str!("probes.ll");
+
+impl Module<'_> {
+    /// Writes the module with the probes that `heapsplit-runtime`'s recorder needs, and with
+    /// Rust's allocator shims sent to it.
+    ///
+    /// The module is a whole optimised executable for x86-64 Linux, as LLVM prints it. The probes
+    /// are small functions, so run the `always-inline` pass afterwards, and no other.
+    ///
+    /// # Errors
+    /// If writing fails, or if the module is already tied to a runtime.
+    pub fn instrument(&self, allocators: &Allocators, out: impl Write) -> io::Result<()> {
+        let mut edits = self.edits_for_runtime()?;
+        let shims = shims::redirect(self, &mut edits, |_| 0);
+        let reach = Reach::new(self, allocators);
+        let mut table = SiteTable::new(self);
+        for index in self.instrumentable().filter(|it| !shims.contains(it)) {
+            let blocks = blocks::read(self, index);
+            accesses::add_probes(self, &blocks, &mut edits);
+            frames::add_probes(self, index, &blocks, &reach, &mut table, &mut edits);
+        }
+        edits.append(PROBES);
+        edits.append(&table.finish()?);
+        edits.write(self.text, out)
+    }
+
+    /// Writes the module for `heapsplit-runtime`'s heaps with no hints: the baseline against
+    /// which to measure [`Delivery::Runtime`](crate::Delivery::Runtime).
+    ///
+    /// # Errors
+    /// If writing fails, or if the module is already tied to a runtime.
+    pub fn write_baseline(&self, out: impl Write) -> io::Result<()> {
+        let mut edits = self.edits_for_runtime()?;
+        shims::redirect(self, &mut edits, |_| 0);
+        edits.write(self.text, out)
+    }
+
+    /// Turns the calls' `"memprof"` attributes into hints for the runtime's heaps.
+    pub(crate) fn write_for_heaps(&self, out: impl Write) -> io::Result<()> {
+        let mut edits = self.edits_for_runtime()?;
+        // A Rust program keeps libc's `malloc`, which takes no hints.
+        if self.symbols.iter().any(|it| shims::is_shim(it.name)) {
+            shims::redirect(self, &mut edits, |call| self.heap_of(call));
+        } else {
+            scopes::add(self, &mut edits);
+        }
+        edits.write(self.text, out)
+    }
+
+    fn edits_for_runtime(&self) -> io::Result<Edits> {
+        let is_ours = |name: &[u8]| {
+            name == b"heapsplit_scope"
+                || name.starts_with(b"heapsplit_record_")
+                || name.starts_with(b"heapsplit_rust_")
+        };
+        if self.symbols.iter().any(|symbol| is_ours(symbol.name)) {
+            let problem = "the module is already tied to heapsplit's runtime; pass the original";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
+        }
+        Ok(Edits::default())
+    }
+
+    /// The heap for a call's hint, numbered as in `heapsplit.h`.
+    fn heap_of(&self, call: &Call) -> u8 {
+        match self.memprof_attribute(call).map(bare).map(hint_from_word) {
+            Some(AllocType::Cold) => 1,
+            Some(AllocType::Hot) => 2,
+            Some(AllocType::MidLived) => 3,
+            Some(AllocType::LongLived) => 4,
+            _ => 0,
+        }
+    }
+
+    /// Leaves out naked functions, and resolvers, which run before the runtime has started.
+    fn instrumentable(&self) -> impl Iterator<Item = u32> {
+        let head = self
+            .functions
+            .first()
+            .map_or(0, |it| it.span.start as usize);
+        let resolvers: Vec<_> = memchr::memmem::find_iter(&self.text[..head], b" ifunc ")
+            .filter_map(|at| {
+                let line = Span::new(at, line_end(self.text, at));
+                let mut tokens = self.tokens(line);
+                tokens.find(|it| it.kind == Kind::Global)
+            })
+            .map(|token| bare(self.slice(token.span)))
+            .collect();
+        (0..self.functions.len() as u32).filter(move |&index| {
+            let mut attributes = self.attribute_tokens(self.functions[index as usize].attributes);
+            !resolvers.contains(&self.symbol_of(index).name)
+                && !attributes.any(|it| self.slice(it.span) == b"naked")
+        })
+    }
+}

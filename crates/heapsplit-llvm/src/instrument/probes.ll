@@ -1,0 +1,68 @@
+
+; What instrumented code does at each event. The recorder in heapsplit-runtime defines the rest.
+
+; The first free slot of the stack of call sites, the last slot, and the steps until the next report.
+%heapsplit.thread = type { ptr, ptr, i64 }
+@heapsplit_record_thread = external hidden thread_local(localexec) global %heapsplit.thread
+@heapsplit_record_shadow = external hidden constant ptr
+@heapsplit_record_window = external hidden global i64
+
+declare hidden ptr @heapsplit_record_slot() cold nounwind
+declare hidden void @heapsplit_record_work() cold nounwind
+declare hidden void @heapsplit_record_range(ptr, i64) nounwind
+declare hidden void @heapsplit_record_finish() nounwind
+
+; A function keeps one slot for all its calls, so unwinding and longjmp need no repair.
+define private ptr @heapsplit.enter() alwaysinline nounwind {
+start:
+  %top = load volatile ptr, ptr @heapsplit_record_thread
+  %limit = load ptr, ptr getelementptr (%heapsplit.thread, ptr @heapsplit_record_thread, i32 0, i32 1)
+  %fits = icmp ult ptr %top, %limit
+  br i1 %fits, label %done, label %ask
+ask:
+  %given = call ptr @heapsplit_record_slot()
+  br label %done
+done:
+  %slot = phi ptr [ %top, %start ], [ %given, %ask ]
+  ret ptr %slot
+}
+
+define private void @heapsplit.call(ptr %slot, i64 %site) alwaysinline nounwind {
+  store volatile i64 %site, ptr %slot
+  %top = getelementptr i64, ptr %slot, i64 1
+  store volatile ptr %top, ptr @heapsplit_record_thread
+  ret void
+}
+
+define private void @heapsplit.leave(ptr %slot) alwaysinline nounwind {
+  store volatile ptr %slot, ptr @heapsplit_record_thread
+  ret void
+}
+
+define private void @heapsplit.step() alwaysinline nounwind {
+  %before = load i64, ptr getelementptr (%heapsplit.thread, ptr @heapsplit_record_thread, i32 0, i32 2)
+  %left = add i64 %before, -1
+  store i64 %left, ptr getelementptr (%heapsplit.thread, ptr @heapsplit_record_thread, i32 0, i32 2)
+  %spent = icmp slt i64 %left, 0
+  br i1 %spent, label %report, label %done
+report:
+  call void @heapsplit_record_work()
+  br label %done
+done:
+  ret void
+}
+
+; Bits 4 to 43 of the address pick the cell.
+define private void @heapsplit.touch(ptr %pointer, i64 %accesses) alwaysinline nounwind {
+  %address = ptrtoint ptr %pointer to i64
+  %wrapped = shl i64 %address, 20
+  %index = lshr i64 %wrapped, 24
+  %shadow = load ptr, ptr @heapsplit_record_shadow, !invariant.load !{}
+  %cell = getelementptr i64, ptr %shadow, i64 %index
+  %window = load i64, ptr @heapsplit_record_window
+  %before = load i64, ptr %cell
+  %counted = add i64 %before, %accesses
+  %marked = or i64 %counted, %window
+  store i64 %marked, ptr %cell
+  ret void
+}

@@ -1,0 +1,94 @@
+//! Which calls can lead to an allocation. The others need no probes and no care for scopes.
+
+use crate::module::{Call, Linkage, Target};
+use crate::{Allocators, Module};
+
+/// Common library functions that neither allocate nor call back.
+const PLAIN: &[&str] = &[
+    "memcpy",
+    "memmove",
+    "memset",
+    "memcmp",
+    "bcmp",
+    "memchr",
+    "strlen",
+    "strcmp",
+    "strncmp",
+    "strchr",
+    "strcpy",
+    "__errno_location",
+    "__ctype_b_loc",
+    "__stack_chk_fail",
+    "pow",
+    "fmod",
+];
+
+pub(super) struct Reach {
+    allocators: Vec<bool>,
+    functions: Vec<bool>,
+}
+
+pub(super) fn frees(name: &[u8]) -> bool {
+    matches!(
+        name,
+        b"free" | [b'_', b'Z', b'd', b'l' | b'a', b'P', b'v', ..]
+    ) || name.ends_with(b"__rust_dealloc")
+}
+
+impl Reach {
+    pub fn new(module: &Module<'_>, allocators: &Allocators) -> Self {
+        let mut reach = Self {
+            allocators: module
+                .symbols
+                .iter()
+                .map(|it| allocators.contains(it.name))
+                .collect(),
+            functions: vec![false; module.functions.len()],
+        };
+        let mut callers = vec![Vec::new(); module.functions.len()];
+        let mut pending = Vec::new();
+        for call in &module.calls {
+            if reach.may_allocate(module, call) {
+                pending.push(call.function);
+            } else if let Some(callee) = module.callee_function(call) {
+                callers[callee as usize].push(call.function);
+            }
+        }
+        while let Some(function) = pending.pop() {
+            reach.functions[function as usize] = true;
+            pending.append(&mut callers[function as usize]);
+        }
+        reach
+    }
+
+    pub fn calls_allocator(&self, call: &Call) -> bool {
+        matches!(call.target, Target::Symbol(symbol) if self.allocators[symbol as usize])
+    }
+
+    pub fn may_allocate(&self, module: &Module<'_>, call: &Call) -> bool {
+        match (module.callee_name(call), module.callee_function(call)) {
+            _ if self.calls_allocator(call) => true,
+            (Some(name), _) if frees(name) => false,
+            (_, Some(function)) => self.functions[function as usize],
+            (Some(name), None) => !PLAIN.iter().any(|plain| plain.as_bytes() == name),
+            (None, None) => true,
+        }
+    }
+
+    /// Whether outside code can call the function, and it may then allocate.
+    pub fn is_callback(&self, module: &Module<'_>, function: u32) -> bool {
+        let symbol = module.symbol_of(function);
+        self.functions[function as usize]
+            && (symbol.address_taken || symbol.linkage != Linkage::Local)
+    }
+}
+
+/// Whether the function can end by jumping through a pointer, as interpreters do. Anything added
+/// after such a call would make the stack grow without bound.
+pub(super) fn dispatches(module: &Module<'_>, function: u32) -> bool {
+    let calls = &module.calls[module.functions[function as usize].calls.clone()];
+    calls.iter().any(|call| {
+        call.must_tail
+            || (call.marked_tail && call.may_return_next && call.target == Target::Pointer)
+    })
+}

@@ -1,0 +1,123 @@
+//! Allocating, resizing and freeing. Every heap takes the same path, so a hint costs nothing here.
+
+use crate::common::mimalloc::*;
+use crate::common::{NATURAL_ALIGNMENT, sys};
+use crate::{registry, stats};
+
+pub const HEAP_COUNT: usize = 5;
+
+/// From this size, mimalloc may grow a block in place or remap it.
+const LARGE: usize = 64 << 10;
+
+/// An `alignment` of 0 asks for `malloc`'s.
+///
+/// # Safety
+/// `heap` is below `HEAP_COUNT`, and `alignment` is 0 or a power of two.
+#[inline(always)]
+pub unsafe fn allocate(size: usize, alignment: usize, zeroed: bool, heap: usize) -> *mut u8 {
+    // SAFETY: the number is in range, and a cached heap is this thread's own.
+    unsafe {
+        let cached = registry::cached(heap);
+        if !cached.is_null() && is_natural(size, alignment) {
+            let block = if zeroed {
+                mi_theap_zalloc(cached, size)
+            } else {
+                mi_theap_malloc(cached, size)
+            };
+            if !block.is_null() {
+                return block;
+            }
+        }
+    }
+    allocate_slowly(size, alignment, zeroed, heap)
+}
+
+#[inline(always)]
+fn is_natural(size: usize, alignment: usize) -> bool {
+    alignment <= NATURAL_ALIGNMENT && alignment <= size
+}
+
+/// A hint never makes an allocation fail: the default heap takes over when another is full, or
+/// is closed to a thread that is ending.
+#[cold]
+#[inline(never)]
+fn allocate_slowly(size: usize, alignment: usize, zeroed: bool, heap: usize) -> *mut u8 {
+    let alignment = if alignment == 0 {
+        NATURAL_ALIGNMENT
+    } else {
+        alignment
+    };
+    let errno = sys::errno();
+    let mut block = match registry::open(heap) {
+        // SAFETY: heaps are never deleted.
+        Some(heap) if zeroed => unsafe { mi_heap_zalloc_aligned(heap, size, alignment) },
+        // SAFETY: heaps are never deleted.
+        Some(heap) => unsafe { mi_heap_malloc_aligned(heap, size, alignment) },
+        None => core::ptr::null_mut(),
+    };
+    if block.is_null() {
+        block = if zeroed {
+            mi_zalloc_aligned(size, alignment)
+        } else {
+            mi_malloc_aligned(size, alignment)
+        };
+    }
+    sys::set_errno(if block.is_null() { sys::ENOMEM } else { errno });
+    // SAFETY: the block is live or null.
+    unsafe { stats::count(block, size) };
+    block
+}
+
+/// A block that has to move goes to `heap`. At most `old_size` bytes are kept.
+///
+/// # Safety
+/// The block is live and has this alignment. Otherwise as for [`allocate`].
+#[inline]
+pub unsafe fn resize(
+    block: *mut u8,
+    old_size: usize,
+    size: usize,
+    alignment: usize,
+    heap: usize,
+) -> *mut u8 {
+    // SAFETY: the block is live until it is freed here, and the copy fits both blocks.
+    unsafe {
+        let usable = mi_usable_size(block);
+        if size <= usable && size >= usable / 2 {
+            stats::count(block, size);
+            return block;
+        }
+        if size.min(usable) >= LARGE && is_natural(size, alignment) {
+            let home = mi_heap_of(block);
+            // mimalloc resizes only within a heap.
+            if registry::open(heap) == Some(home) {
+                let resized = mi_heap_realloc(home, block, size);
+                if !resized.is_null() {
+                    stats::count(resized, size);
+                    return resized;
+                }
+            }
+        }
+        let moved = allocate(size, alignment, false, heap);
+        if !moved.is_null() {
+            moved.copy_from_nonoverlapping(block, size.min(old_size).min(usable));
+            mi_free(block);
+        }
+        moved
+    }
+}
+
+/// # Safety
+/// The block is live or null.
+#[inline(always)]
+pub unsafe fn free(block: *mut u8) {
+    // SAFETY: mimalloc frees a block of any heap from any thread.
+    unsafe { mi_free(block) }
+}
+
+/// # Safety
+/// The block is live or null.
+pub unsafe fn usable_size(block: *mut u8) -> usize {
+    // SAFETY: the contracts are the same.
+    unsafe { mi_usable_size(block) }
+}

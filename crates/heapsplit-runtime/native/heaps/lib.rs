@@ -1,0 +1,12 @@
+//! The split heaps: one mimalloc heap for each kind of memory.
+
+#![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#![no_std]
+#![allow(unsafe_code, reason = "this is an allocator")]
+
+mod blocks;
+mod cold;
+#[path = "../common/mod.rs"]
+mod common;
+mod registry;
+mod stats;

@@ -1,0 +1,117 @@
+//! The run's three clocks: time, bytes allocated, and work.
+//!
+//! Work is counted in loop iterations, so that it repeats from run to run and still advances in a
+//! phase that only reads. The run's length is not known beforehand, so whenever the windows are
+//! used up, neighbours are merged.
+
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
+
+use crate::common::sys;
+use crate::thread::Recording;
+use crate::{lock, shadow};
+
+/// The unit of work.
+pub const STEPS_PER_REPORT: u64 = 1024;
+const BYTES_PER_REPORT: u64 = 16 << 10;
+/// An epoch ends when the bytes clock has grown by this fraction, or the work clock by the next.
+/// Blocks that are freed in the last two epochs count as survivors: that is the teardown.
+const EPOCH_BYTES_DIVISOR: u64 = 200;
+const EPOCH_WORK_DIVISOR: u64 = 5;
+
+static BYTES: AtomicU64 = AtomicU64::new(0);
+static WORK: AtomicU64 = AtomicU64::new(0);
+static WINDOW: AtomicU64 = AtomicU64::new(0);
+static WINDOW_LENGTH: AtomicU64 = AtomicU64::new(1);
+static EPOCH: AtomicU64 = AtomicU64::new(0);
+static EPOCH_BYTES_END: AtomicU64 = AtomicU64::new(0);
+static EPOCH_WORK_END: AtomicU64 = AtomicU64::new(0);
+
+#[inline(always)]
+pub fn millis() -> u32 {
+    let mut time = [0; 2];
+    sys::clock_gettime(sys::CLOCK_MONOTONIC_COARSE, &mut time);
+    (time[0] as u32)
+        .wrapping_mul(1000)
+        .wrapping_add(time[1] as u32 / 1_000_000)
+}
+
+pub fn reported_bytes() -> u64 {
+    BYTES.load(Relaxed)
+}
+
+/// The bytes allocated so far, as one thread sees them.
+#[inline(always)]
+pub fn bytes(recording: &Recording) -> u64 {
+    BYTES.load(Relaxed) + recording.unreported_bytes.get()
+}
+
+#[inline(always)]
+pub fn epoch() -> u64 {
+    EPOCH.load(Relaxed)
+}
+
+#[inline(always)]
+pub fn window_length() -> u64 {
+    WINDOW_LENGTH.load(Relaxed)
+}
+
+/// The work that the windows so far cover.
+pub fn covered_work() -> u64 {
+    (WINDOW.load(Relaxed) + 1) * window_length()
+}
+
+#[inline(always)]
+pub fn add_bytes(recording: &Recording, size: u64) {
+    let unreported = recording.unreported_bytes.get() + size;
+    recording.unreported_bytes.set(unreported);
+    if unreported >= BYTES_PER_REPORT || bytes(recording) > EPOCH_BYTES_END.load(Relaxed) {
+        let bytes = BYTES.fetch_add(recording.unreported_bytes.take(), Relaxed) + unreported;
+        if bytes > EPOCH_BYTES_END.load(Relaxed) {
+            next_epoch();
+        }
+    }
+}
+
+pub fn add_work() {
+    let work = WORK.fetch_add(1, Relaxed) + 1;
+    if work > EPOCH_WORK_END.load(Relaxed) {
+        next_epoch();
+    }
+    if work >= covered_work() {
+        lock::with(next_window);
+    }
+}
+
+#[cold]
+fn next_epoch() {
+    let (bytes, work) = (BYTES.load(Relaxed), WORK.load(Relaxed));
+    EPOCH_BYTES_END.store(bytes + bytes / EPOCH_BYTES_DIVISOR, Relaxed);
+    EPOCH_WORK_END.store(work + work / EPOCH_WORK_DIVISOR, Relaxed);
+    EPOCH.fetch_add(1, Relaxed);
+}
+
+fn next_window() {
+    let work = WORK.load(Relaxed);
+    while work / window_length() >= shadow::WINDOWS {
+        shadow::merge_windows();
+        WINDOW_LENGTH.store(2 * window_length(), Relaxed);
+    }
+    WINDOW.store(work / window_length(), Relaxed);
+    shadow::set_window(work / window_length());
+}
+
+pub fn restart() {
+    for clock in [
+        &BYTES,
+        &WORK,
+        &WINDOW,
+        &EPOCH,
+        &EPOCH_BYTES_END,
+        &EPOCH_WORK_END,
+    ] {
+        clock.store(0, Relaxed);
+    }
+    WINDOW_LENGTH.store(1, Relaxed);
+    shadow::set_window(0);
+}

@@ -1,0 +1,171 @@
+//! Writing the profile, however the process ends. A signal can interrupt any of the recorder, so
+//! nothing here takes its lock or calls mimalloc.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::ffi::{CStr, c_char, c_int};
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr};
+
+use crate::common::{run_from, sys};
+use crate::profile::{self, Frame, Profile};
+use crate::totals::Totals;
+use crate::{blocks, clock, contexts, file, shadow, thread};
+
+/// A stack is cut after this many calls, or a deep recursion would take quadratic space.
+const MAX_CALLS: usize = 2048;
+
+unsafe extern "C" {
+    /// From the instrumented module: a profile with a context for each call site, whose count is
+    /// the site's number.
+    static heapsplit_record_sites: u8;
+    static heapsplit_record_sites_size: usize;
+}
+
+static PROCESS: AtomicI32 = AtomicI32::new(0);
+static PATH: AtomicPtr<c_char> = AtomicPtr::new(core::ptr::null_mut());
+static WRITING: AtomicBool = AtomicBool::new(false);
+static WRITTEN: AtomicBool = AtomicBool::new(false);
+
+pub fn note_process() {
+    PROCESS.store(sys::getpid(), Relaxed);
+    WRITING.store(false, Relaxed);
+    WRITTEN.store(false, Relaxed);
+}
+
+// The environment cannot be read any earlier.
+run_from!(".init_array.00100", prepare);
+
+extern "C" fn prepare() {
+    PATH.store(file::destination().into_raw(), Relaxed);
+    for signal in [sys::SIGINT, sys::SIGTERM] {
+        if swap_handler(signal, None) == sys::SIG_DFL {
+            swap_handler(signal, Some(stop as *const () as usize));
+        }
+    }
+}
+
+fn swap_handler(signal: c_int, handler: Option<usize>) -> usize {
+    let new = handler.map(|handler| sys::SignalAction {
+        handler,
+        flags: sys::SA_RESTART,
+        ..Default::default()
+    });
+    let mut old = sys::SignalAction::default();
+    // SAFETY: the handler is `stop` or the default.
+    unsafe { sys::sigaction(signal, new.as_ref(), &mut old) };
+    old.handler
+}
+
+extern "C" fn stop(signal: c_int) {
+    // A handler of the program's own may pass the signal on to the one that it replaced.
+    if swap_handler(signal, None) == stop as *const () as usize {
+        heapsplit_record_finish();
+        swap_handler(signal, Some(sys::SIG_DFL));
+        sys::kill(sys::getpid(), signal);
+    }
+}
+
+run_from!(".fini_array.00102", heapsplit_record_finish);
+
+/// The program also calls this before `_exit`, `abort` and `exec`.
+#[unsafe(no_mangle)]
+extern "C" fn heapsplit_record_finish() {
+    // The child of `vfork` shares its parent's memory, and must leave it alone.
+    let path = PATH.load(Relaxed);
+    if sys::getpid() != PROCESS.load(Relaxed) || path.is_null() {
+        return;
+    }
+    sys::with_signals_blocked(|| {
+        if WRITING.swap(true, AcqRel) {
+            while !WRITTEN.load(Acquire) {
+                sys::sched_yield();
+            }
+            return;
+        }
+        if !is_idle_child() {
+            // SAFETY: `prepare` leaked this string.
+            file::add_run(unsafe { CStr::from_ptr(path) }, gather());
+        }
+        WRITTEN.store(true, Release);
+    });
+}
+
+/// A child that only starts another program says nothing about the heap.
+fn is_idle_child() -> bool {
+    blocks::has_inherited() && run_bytes() == 0 && clock::covered_work() <= 2
+}
+
+fn run_bytes() -> u64 {
+    clock::reported_bytes()
+        + thread::all()
+            .map(|it| it.unreported_bytes.get())
+            .sum::<u64>()
+}
+
+fn gather() -> Profile<'static> {
+    let (run_bytes, now) = (run_bytes(), clock::millis());
+    let mut live: BTreeMap<usize, Totals> = BTreeMap::new();
+    blocks::for_each_live(|address, header| {
+        let usage = shadow::usage(address, header.size(), false);
+        live.entry(header.context())
+            .or_default()
+            .add_block(header, &usage, run_bytes, now);
+    });
+    let ended = thread::all().flat_map(|it| it.totals[..contexts::count()].iter().enumerate());
+    let live = live.iter().map(|(&context, totals)| (context, totals));
+
+    let (mut profile, mut sites, mut stack) = (Profile::default(), Sites::read(), Vec::new());
+    for (context, totals) in ended.chain(live).filter(|it| it.1.is_used()) {
+        let truncated = sites.spell(context as u32, &mut profile, &mut stack);
+        profile.add(&stack, &totals.measures(run_bytes, truncated));
+    }
+    profile
+}
+
+/// Each call site's frames, outermost first, and their indexes in the profile once they are used.
+struct Sites(Vec<(Vec<Frame<'static>>, Vec<u32>)>);
+
+impl Sites {
+    fn read() -> Self {
+        // SAFETY: the module defines the table and its size together.
+        let table = unsafe {
+            core::slice::from_raw_parts(
+                &raw const heapsplit_record_sites,
+                heapsplit_record_sites_size,
+            )
+        };
+        let mut sites: Vec<(Vec<_>, _)> = Vec::new();
+        profile::read(table, |frames, &[number, ..]| {
+            sites.resize(sites.len().max(number as usize + 1), Default::default());
+            sites[number as usize].0 = frames.to_vec();
+        });
+        Self(sites)
+    }
+
+    /// Puts a context's frames in `stack`, outermost first, and returns whether it was cut.
+    fn spell(
+        &mut self,
+        mut context: u32,
+        profile: &mut Profile<'static>,
+        stack: &mut Vec<u32>,
+    ) -> bool {
+        stack.clear();
+        for _ in 0..MAX_CALLS {
+            let Some((parent, site)) = contexts::split(context) else {
+                break;
+            };
+            if let Some((frames, indexes)) = self.0.get_mut(site as usize) {
+                indexes.extend(frames[indexes.len()..].iter().map(|&it| profile.intern(it)));
+                stack.extend(indexes.iter().rev());
+            }
+            context = parent;
+        }
+        // libc called the outermost function, which tells the matcher that the stack is whole.
+        if context == contexts::ROOT || stack.is_empty() {
+            stack.push(profile.intern(Frame::default()));
+        }
+        stack.reverse();
+        context != contexts::ROOT
+    }
+}

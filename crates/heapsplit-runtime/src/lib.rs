@@ -1,0 +1,66 @@
+//! The code that heapsplit links into programs, as object files.
+//!
+//! The objects are built from the `no_std` sources in `native/`, with mimalloc. They need only
+//! libc, and go into executables for x86-64 Linux with glibc.
+//!
+//! ```
+//! use heapsplit_runtime::{Language, Runtime};
+//!
+//! if let Some(object) = Runtime::Heaps.object(Language::C) {
+//!     assert!(object.starts_with(b"\x7fELF"));
+//! }
+//! ```
+
+/// What the compiler driver needs after a runtime's object.
+pub const LINK_ARGUMENTS: &[&str] = &["-lpthread"];
+
+/// `heapsplit.h`, which declares the hinted allocation functions for C and C++.
+pub const HEADER: &str = include_str!("../include/heapsplit.h");
+
+/// The environment variable that names the file which the recorder adds its run to.
+pub const PROFILE_VARIABLE: &str = "HEAPSPLIT_PROFILE";
+
+/// The environment variable that makes the heaps report their bytes at exit: `1` for standard
+/// error, or a file to append to.
+pub const STATS_VARIABLE: &str = "HEAPSPLIT_STATS";
+
+/// What serves a program's allocations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Runtime {
+    /// Writes a heap profile. It needs an instrumented module.
+    Recorder,
+    /// Keeps a heap for each kind of memory.
+    Heaps,
+}
+
+/// Which allocation functions a runtime replaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    /// Only the global allocator. libc's `malloc` is left alone.
+    Rust,
+    /// The whole process's `malloc` family, and through it `operator new`.
+    C,
+}
+
+macro_rules! built {
+    ($name:literal) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $name))
+    };
+}
+
+impl Runtime {
+    /// One relocatable object file, or `None` if this platform has no runtime.
+    ///
+    /// Its only global symbols start with `heapsplit_`, or are those that `language` replaces.
+    pub fn object(self, language: Language) -> Option<&'static [u8]> {
+        let object: &[u8] = match (self, language) {
+            (Self::Recorder, Language::Rust) => built!("recorder-rust.o"),
+            (Self::Recorder, Language::C) => built!("recorder-c.o"),
+            (Self::Heaps, Language::Rust) => built!("heaps-rust.o"),
+            (Self::Heaps, Language::C) => built!("heaps-c.o"),
+        };
+        (!object.is_empty()).then_some(object)
+    }
+}
