@@ -119,7 +119,10 @@ impl Scanner<'_> {
         {
             self.read_statement()?;
         }
-        *last_call = (word == b"call").then_some(self.module.calls.len());
-        self.call(function, first, opcode, callee)
+        let index = self.module.calls.len();
+        self.call(function, first, opcode, callee)?;
+        // Inline assembly is not listed as a call.
+        *last_call = (word == b"call" && index < self.module.calls.len()).then_some(index);
+        Ok(())
     }
 }
