@@ -64,7 +64,7 @@ fn compile_mimalloc() -> PathBuf {
 
 /// Link-time optimisation folds `core` into the object, so that it needs only libc.
 fn combine(runtime: &str, mimalloc: &Path, out: &Path) -> PathBuf {
-    let ours = out.join(format!("{runtime}.o"));
+    let ours = out.join(format!("heapsplit_{runtime}.o"));
     run(Command::new(variable("RUSTC"))
         .args([
             "--edition=2024",
@@ -77,11 +77,12 @@ fn combine(runtime: &str, mimalloc: &Path, out: &Path) -> PathBuf {
             "-Clto",
             "-Ccodegen-units=1",
         ])
-        .args(["--emit=obj", "--target", &variable("TARGET")])
+        // Without `link`, rustc skips the optimisation.
+        .args(["--emit=link,obj", "--target", &variable("TARGET")])
         .arg(format!("--crate-name=heapsplit_{runtime}"))
         .arg(format!("native/{runtime}/lib.rs"))
-        .arg("-o")
-        .arg(&ours));
+        .arg("--out-dir")
+        .arg(out));
     let whole = out.join(format!("{runtime}-whole.o"));
     run(cc::Build::new()
         .get_compiler()
