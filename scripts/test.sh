@@ -7,6 +7,7 @@ missing=()
 while read -r package; do
   dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done <scripts/debian-packages.txt
+command -v npm >/dev/null || missing+=(npm)
 if ((${#missing[@]})); then
   as_root=()
   ((EUID == 0)) || as_root=(sudo)
@@ -15,7 +16,15 @@ if ((${#missing[@]})); then
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
 
-shellcheck .ci/run scripts/*.sh
+# The report page's linters and its browser driver come from npm.
+npm ci --silent --prefix crates/heapsplit-report
+npm run --silent --prefix crates/heapsplit-report lint
+
+tracked() { find benchmarks crates examples scripts -name "$1" -not -path '*/node_modules/*' -not -path '*/target/*' -print0; }
+tracked '*.sh' | xargs -0 shellcheck .ci/run
+tracked '*.lua' | xargs -0 luacheck --quiet
+clang-tidy-22 --quiet --warnings-as-errors='*' examples/annotated/*.cpp crates/heapsplit/tests/data/*.cpp \
+  -- -std=c++17 -Wall -Wextra -Werror
 cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets -- -D warnings
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps

@@ -17,7 +17,7 @@
  *   causes: [string, string][],
  *   tradeoffs: {instructions_added: number, bytes_hinted: number}[],
  *   names: string[],
- *   calls: [number, number][],
+ *   calls: [number, number, ?number][],
  *   rows: Row[],
  *   folded: number,
  *   stepsPerDecade: number,
@@ -101,7 +101,7 @@ function positionOf(call) {
 /** The last two parts of a name, without parameters or type arguments. @param {string} name @returns {string} */
 function briefName(name) {
   let brief = name.replace(/^<(.*?)(?: as .*)?>::(?=[^>]*$)/, "$1::").replace("(anonymous namespace)::", "");
-  for (let before = ""; before !== brief; ) {
+  for (let before = ""; before !== brief;) {
     before = brief;
     brief = brief.replace(/(::)?<[^<>]*>|\([^()]*\)( const)?/g, "");
   }

@@ -10,7 +10,14 @@
   const flame = byId("flame");
 
   /** @param {number} call @param {?Frame} parent @returns {Frame} */
-  const newFrame = (call, parent) => ({ call, parent, depth: parent ? parent.depth + 1 : 0, weight: 0, byType: new Map(), children: new Map() });
+  const newFrame = (call, parent) => ({
+    call,
+    parent,
+    depth: parent ? parent.depth + 1 : 0,
+    weight: 0,
+    byType: new Map(),
+    children: new Map(),
+  });
   const root = newFrame(ALL, null);
   for (const row of data.rows) {
     let frame = root;
@@ -27,8 +34,10 @@
 
   /** @type {Map<Frame, HTMLElement>} */
   const buttons = new Map();
-  const nameOf = (/** @type {Frame} */ frame) => ({ [ALL]: "all", [FOLDED]: "small contexts" })[frame.call] ?? functionOf(frame.call);
-  const childrenOf = (/** @type {Frame} */ frame) => [...frame.children.values()].sort((a, b) => b.weight - a.weight);
+  const nameOf = (/** @type {Frame} */ frame) =>
+    ({ [ALL]: "all", [FOLDED]: "small contexts" })[frame.call] ?? functionOf(frame.call);
+  const childrenOf = (/** @type {Frame} */ frame) =>
+    [...frame.children.values()].sort((a, b) => b.weight - a.weight);
 
   /** @param {Frame} frame @returns {string} */
   function describe(frame) {
@@ -39,7 +48,9 @@
   /** A frame of several types is split in proportion. @param {Frame} frame @returns {string} */
   function paint(frame) {
     let end = 0;
-    const bands = [...frame.byType].sort().map(([type, weight]) => `var(--${type}) ${end}% ${(end += (100 * weight) / frame.weight)}%`);
+    const bands = [...frame.byType]
+      .sort()
+      .map(([type, weight]) => `var(--${type}) ${end}% ${(end += (100 * weight) / frame.weight)}%`);
     return `linear-gradient(to right, ${bands.join(", ")})`;
   }
 
@@ -47,14 +58,23 @@
   function neighbour(frame, key) {
     const siblings = frame.parent ? childrenOf(frame.parent) : [];
     const at = siblings.indexOf(frame);
-    return { ArrowUp: frame.parent, ArrowDown: childrenOf(frame)[0], ArrowLeft: siblings[at - 1], ArrowRight: siblings[at + 1] }[key];
+    return {
+      ArrowUp: frame.parent,
+      ArrowDown: childrenOf(frame)[0],
+      ArrowLeft: siblings[at - 1],
+      ArrowRight: siblings[at + 1],
+    }[key];
   }
 
   /** @param {Frame} frame @param {number} left @param {number} width @param {number} level @returns {void} */
   function addButton(frame, left, width, level) {
     const style = `left:${100 * left}%;width:${100 * width}%;top:${level * ROW_HEIGHT}px;background:${paint(frame)}`;
     const label = frame.call < 0 ? nameOf(frame) : briefName(nameOf(frame));
-    const button = html("button", { type: "button", style, tabindex: -1, "aria-label": describe(frame) }, width > 0.025 ? label : "");
+    const button = html(
+      "button",
+      { type: "button", style, tabindex: -1, "aria-label": describe(frame) },
+      width > 0.025 ? label : "",
+    );
     button.onclick = () => zoom(frame)?.focus();
     button.onmouseenter = button.onfocus = () => (byId("frame-detail").textContent = describe(frame));
     button.onkeydown = (event) => {
@@ -70,7 +90,8 @@
   function zoom(focus) {
     buttons.clear();
     const top = Math.max(0, focus.depth - 3);
-    for (let above = focus.parent; above && above.depth >= top; above = above.parent) addButton(above, 0, 1, above.depth - top);
+    for (let above = focus.parent; above && above.depth >= top; above = above.parent)
+      addButton(above, 0, 1, above.depth - top);
     let levels = 0;
     const pending = focus.weight ? [{ frame: focus, left: 0 }] : [];
     for (let next = pending.pop(); next; next = pending.pop()) {

@@ -5,7 +5,7 @@
 
 /** @param {number} call @param {Row[]} rows @returns {void} */
 function drawSiteGraphs(call, rows) {
-  const [PER_TYPE, MAX_FRAMES] = [4, 40];
+  const [PER_TYPE, MAX_FRAMES] = [2, 40];
   /** @type {Map<string, number>} */
   const taken = new Map();
   const shown = rows.filter((row) => {
@@ -37,7 +37,14 @@ function contextGraph(rows, cloned) {
     let inner;
     for (const [level, [call, number]] of row.path.entries()) {
       const copy = cloned ? number : 0;
-      const node = nodes.get(`${call} ${copy}`) ?? { call, copy, level, column: 0, weight: 0, types: new Set() };
+      const node = nodes.get(`${call} ${copy}`) ?? {
+        call,
+        copy,
+        level,
+        column: 0,
+        weight: 0,
+        types: new Set(),
+      };
       nodes.set(`${call} ${copy}`, node);
       node.types.add(row.type);
       node.weight += weightOf(row);
@@ -52,24 +59,39 @@ function contextGraph(rows, cloned) {
   }
   /** @type {number[]} */
   const counts = [];
-  for (const node of nodes.values()) {
+  const levels = [...new Set([...nodes.values()].map((node) => node.level))].sort((a, b) => a - b);
+  const typesOf = (/** @type {GraphNode} */ node) => [...node.types].sort().join();
+  // Nodes of one type line up on one side, so that separated paths do not cross.
+  for (const node of [...nodes.values()].sort((a, b) => typesOf(a).localeCompare(typesOf(b)))) {
+    node.level = levels.indexOf(node.level);
     node.column = counts[node.level] ?? 0;
     counts[node.level] = node.column + 1;
   }
   const columns = Math.max(1, ...Object.values(counts));
-  const x = (/** @type {GraphNode} */ node) => 8 + (node.column + (columns - counts[node.level]) / 2) * ACROSS;
+  const x = (/** @type {GraphNode} */ node) =>
+    8 + (node.column + (columns - counts[node.level]) / 2) * ACROSS;
   const y = (/** @type {GraphNode} */ node) => 8 + node.level * DOWN;
   const tint = (/** @type {Set<string>} */ types) => (types.size > 1 ? "mixed" : [...types][0]);
   const clip = (/** @type {string} */ text) => (text.length > LETTERS ? `…${text.slice(1 - LETTERS)}` : text);
 
   const [width, height] = [columns * ACROSS + 8, counts.length * DOWN];
   const style = `width:100%;max-width:${width}px;min-width:${0.7 * width}px`;
-  const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, style, role: "img", "aria-label": `Context graph of ${nodes.size} calls` });
+  const picture = svg("svg", {
+    viewBox: `0 0 ${width} ${height}`,
+    style,
+    role: "img",
+    "aria-label": `Context graph of ${nodes.size} calls`,
+  });
   for (const { from, to, types } of edges.values()) {
     const [x1, y1, x2, y2] = [x(from) + WIDTH / 2, y(from), x(to) + WIDTH / 2, y(to) + HEIGHT];
     // An edge that goes back down is recursion, and swings out to the side to be seen.
     const swing = y2 > y1 ? 0.75 * ACROSS : 0;
-    picture.append(svg("path", { class: tint(types), d: `M${x1} ${y1}C${x1 + swing} ${y1 - 14} ${x2 + swing} ${y2 + 14} ${x2} ${y2}` }));
+    picture.append(
+      svg("path", {
+        class: tint(types),
+        d: `M${x1} ${y1}C${x1 + swing} ${y1 - 14} ${x2 + swing} ${y2 + 14} ${x2} ${y2}`,
+      }),
+    );
   }
   for (const node of nodes.values()) {
     const summary = `${[...node.types].join(" + ")}, ${formatWeight(node.weight)}: ${functionOf(node.call)}`;

@@ -1,4 +1,4 @@
-/* global data, byId, html, formatWeight, totalWeight, functionOf, positionOf, drawSiteGraphs */
+/* global data, byId, html, formatWeight, totalWeight, functionOf, positionOf, briefName, drawSiteGraphs */
 
 /** @typedef {{call: number, rows: Row[], cells: (string | number)[]}} Site */
 
@@ -16,9 +16,19 @@
   /** @type {Site[]} */
   const sites = [...rowsAt].map(([call, rows]) => {
     const asking = rows.filter((row) => row.type !== "not-cold");
-    const [wanted, hinted] = [totalWeight(asking), totalWeight(asking.filter((row) => row.hint === row.type))];
+    const [wanted, hinted] = [
+      totalWeight(asking),
+      totalWeight(asking.filter((row) => row.hint === row.type)),
+    ];
+    const inlined = data.calls[call][2];
+    const name =
+      inlined === null ? functionOf(call) : `${briefName(functionOf(call))} › ${data.names[inlined]}`;
     const contexts = rows.reduce((sum, row) => sum + row.count, 0);
-    return { call, rows, cells: [functionOf(call), positionOf(call), contexts, totalWeight(rows), wanted, hinted, wanted - hinted] };
+    return {
+      call,
+      rows,
+      cells: [name, positionOf(call), contexts, totalWeight(rows), wanted, hinted, wanted - hinted],
+    };
   });
 
   const search = /** @type {HTMLInputElement} */ (byId("search"));
@@ -30,8 +40,14 @@
   /** @param {Site} site @returns {HTMLElement} */
   function siteRow(site) {
     const name = html("button", { type: "button", title: site.cells[0] }, String(site.cells[0]));
-    const cells = site.cells.map((cell, column) => (column >= FIRST_WEIGHT ? formatWeight(Number(cell)) : String(cell)));
-    const row = html("tr", { class: site === chosen ? "chosen" : "" }, ...[name, ...cells.slice(1)].map((cell) => html("td", {}, cell)));
+    const cells = site.cells.map((cell, column) =>
+      column >= FIRST_WEIGHT ? formatWeight(Number(cell)) : String(cell),
+    );
+    const row = html(
+      "tr",
+      { class: site === chosen ? "chosen" : "" },
+      ...[name, ...cells.slice(1)].map((cell) => html("td", {}, cell)),
+    );
     row.onclick = () => {
       body.querySelector(".chosen")?.classList.remove("chosen");
       row.classList.add("chosen");

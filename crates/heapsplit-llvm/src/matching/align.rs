@@ -34,8 +34,13 @@ struct Group {
     has_merged: bool,
 }
 
-/// Returns (frame, spot) pairs. Both lists must be sorted.
-pub(super) fn align(profiled: &[Placed], present: &[Placed]) -> Vec<(u32, u32)> {
+/// Returns (frame, spot) pairs. Both lists must be sorted. `reaches` says whether a call that
+/// leads to one thing can show in a profile as leading to another, through tail calls.
+pub(super) fn align(
+    profiled: &[Placed],
+    present: &[Placed],
+    reaches: impl Fn(Leads, Leads) -> bool,
+) -> Vec<(u32, u32)> {
     let mut groups: BTreeMap<Leads, Group> = BTreeMap::new();
     for call in present {
         let group = groups.entry(call.leads).or_default();
@@ -77,9 +82,9 @@ pub(super) fn align(profiled: &[Placed], present: &[Placed]) -> Vec<(u32, u32)> 
             );
         }
     }
-    let moved = groups
-        .values()
-        .any(|group| group.has_moved(|place| at(Some(place)).next().is_some()));
+    let moved = groups.iter().any(|(&leads, group)| {
+        group.has_moved(|place| at(Some(place)).any(|it| reaches(it.leads, leads)))
+    });
     let anchors = if moved { anchors(&groups) } else { Vec::new() };
 
     let mut pairs = Vec::new();
@@ -121,8 +126,8 @@ fn anchors(groups: &BTreeMap<Leads, Group>) -> Vec<(Place, Place)> {
 
 impl Group {
     /// Whether a profiled call is gone from its place while a like call stands somewhere new.
-    /// A place that holds another call may be a tail call's, so that alone is weaker evidence.
-    fn has_moved(&self, occupied: impl Fn(Place) -> bool) -> bool {
+
+    fn has_moved(&self, explained: impl Fn(Place) -> bool) -> bool {
         let mut gone = self
             .profiled
             .iter()
@@ -131,7 +136,7 @@ impl Group {
             .present
             .iter()
             .any(|place| self.profiled.binary_search(place).is_err());
-        !self.has_merged && appeared && gone.any(|&place| !occupied(place))
+        !self.has_merged && appeared && gone.any(|&place| !explained(place))
     }
 
     /// Whether there are as many calls as before, all indented alike.

@@ -22,6 +22,8 @@ pub(super) struct Spots {
     by_stack_id: FxHashMap<u64, u32>,
     /// For each function, whether defined or inlined, its calls.
     calls_in: FxHashMap<u64, Vec<Placed>>,
+    /// For each function, where the calls that come last in it lead.
+    last_calls_in: FxHashMap<u64, Vec<Leads>>,
     allocators: FxHashSet<u64>,
 }
 
@@ -66,6 +68,11 @@ impl Spots {
                 (None, Target::Symbol(_)) => Leads::Out,
                 (None, _) => Leads::Pointer,
             };
+            if let (true, Leads::Function(caller)) =
+                (call.may_return_next, leads_to[call.function as usize])
+            {
+                spots.last_calls_in.entry(caller).or_default().push(leads);
+            }
             chains.push(debug.chain(call.location).map(|frame| {
                 let place = (frame.line != 0).then_some((frame.line_offset, frame.column));
                 let id = *by_place
@@ -86,6 +93,20 @@ impl Spots {
         }
         spots.calls_in.values_mut().for_each(sort_distinct);
         (spots, chains)
+    }
+
+    fn reaches_by_tail_calls(&self, from: Leads, to: Leads) -> bool {
+        let (mut pending, mut seen) = (vec![from], FxHashSet::default());
+        while let Some(leads) = pending.pop() {
+            match leads {
+                _ if leads == to || leads == Leads::Pointer => return true,
+                Leads::Function(function) if seen.insert(function) => {
+                    pending.extend(self.last_calls_in.get(&function).into_iter().flatten())
+                }
+                _ => {}
+            }
+        }
+        false
     }
 
     /// For each spot, whether the optimiser merged several calls into it.
@@ -201,7 +222,11 @@ impl<'a> ProfileFrames<'a> {
             };
             let without_columns = self.without_columns(&mut calls, present);
             calls.sort_unstable();
-            for (frame, spot) in align(&calls, without_columns.as_deref().unwrap_or(present)) {
+            for (frame, spot) in align(
+                &calls,
+                without_columns.as_deref().unwrap_or(present),
+                |from, to| self.spots.reaches_by_tail_calls(from, to),
+            ) {
                 self.spots_of[frame as usize].push(spot);
             }
         }

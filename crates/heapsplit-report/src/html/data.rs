@@ -38,9 +38,10 @@ pub(super) struct PageData<'a> {
     call_index: HashMap<usize, usize>,
 }
 
-/// Indices into the names: the function that holds the call, and where the call stands in it.
+/// Indices into the names: the function that holds the call, where the call stands in it,
+/// and for an inlined call the innermost function.
 #[derive(Serialize)]
-struct Call(usize, usize);
+struct Call(usize, usize, Option<usize>);
 
 /// One context, or several that are folded together.
 #[derive(Serialize)]
@@ -166,7 +167,21 @@ impl<'a> PageData<'a> {
         } else {
             format!("{file}:{}", outermost.line)
         };
-        let entry = Call(self.name(&outermost.function), self.name(&position));
+        // The last levels are the same allocator plumbing everywhere, so name the one that calls it.
+        let is_plumbing = |name: &str| {
+            ["allocat", "alloc::alloc", "raw_vec"]
+                .iter()
+                .any(|it| without_arguments(name).contains(it))
+        };
+        let inlined = places[..places.len() - 1]
+            .iter()
+            .find(|place| !is_plumbing(&place.function));
+        let inlined = inlined.map(|place| self.name(&place.function));
+        let entry = Call(
+            self.name(&outermost.function),
+            self.name(&position),
+            inlined,
+        );
         self.calls.push(entry);
         *self.call_index.entry(call).or_insert(self.calls.len() - 1)
     }

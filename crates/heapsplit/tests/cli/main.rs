@@ -1,0 +1,11 @@
+//! Tests of the commands, run as a user would.
+
+mod bad_input;
+mod copies;
+mod end_to_end;
+mod matching;
+mod profiles;
+mod reports;
+mod shapes;
+mod sketch;
+mod tools;

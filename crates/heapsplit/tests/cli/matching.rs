@@ -1,0 +1,196 @@
+//! Matching profiles to modules that differ from the profiled program.
+
+use crate::sketch::Sketch;
+use crate::tools::{Folder, assert_has, repository};
+
+const PROFILE: &str = "--profile p.yaml";
+const THREE_CALLS: [&str; 4] = [
+    "cold m0 f0",
+    "notcold m1 f0",
+    "cold m2 f0",
+    "notcold m3 g0 f0",
+];
+
+fn edit(sketch: &Sketch, file: &str, edits: &[(&str, &str)]) {
+    let mut text = sketch.folder.read(file);
+    for (old, new) in edits {
+        assert_has(&text, old);
+        text = text.replace(old, new);
+    }
+    sketch.folder.write(file, text);
+}
+
+#[test]
+fn like_calls_that_all_moved_down_a_line_keep_their_own_hints() {
+    let sketch = Sketch::new(&THREE_CALLS, "");
+    edit(&sketch, "in.ll", &[("line: 1300,", "line: 1299,")]);
+    assert_eq!(sketch.hints(PROFILE), sketch.types());
+}
+
+#[test]
+fn a_new_like_call_among_moved_ones_is_not_guessed_at() {
+    // The profile predates `m0`, so its lines are all one too low.
+    let sketch = Sketch::new(
+        &[
+            "notcold m0 f0",
+            "cold m1 f0",
+            "notcold m2 f0",
+            "notcold m3 g0 f0",
+        ],
+        "",
+    );
+    let old = Sketch::new(&["cold m0 f0", "notcold m1 f0", "notcold m2 g0 f0"], "");
+    sketch.folder.write("p.yaml", old.folder.read("p.yaml"));
+    assert_eq!(sketch.hints(PROFILE), ["notcold"; 4]);
+    assert_has(
+        &sketch.folder.clone_module(PROFILE),
+        "only in their inner frames",
+    );
+}
+
+#[test]
+fn line_zero_on_either_side() {
+    let sketch = Sketch::new(&["cold m0 g0 f0", "notcold m1 g0 f0"], "");
+    edit(
+        &sketch,
+        "in.ll",
+        &[
+            ("line: 701, column: 3", "line: 0"),
+            ("line: 601, column: 3", "line: 0"),
+        ],
+    );
+    assert_eq!(sketch.hints(PROFILE), sketch.types());
+
+    let sketch = Sketch::new(&["cold m0 g0 f0", "notcold m1 g0 f0"], "");
+    edit(
+        &sketch,
+        "p.yaml",
+        &[(
+            "g, LineOffset: 1, Column: 3",
+            "g, LineOffset: 4294966596, Column: 0",
+        )],
+    );
+    assert_eq!(sketch.hints(PROFILE), sketch.types());
+}
+
+#[test]
+fn name_suffixes_and_static_functions_of_one_name() {
+    let sketch = Sketch::new(
+        &[
+            "cold m0 f0 h0",
+            "notcold m1 g0 h0",
+            "notcold m2 f0 h0",
+            "cold m3 g0 h0",
+        ],
+        "",
+    );
+    edit(
+        &sketch,
+        "in.ll",
+        &[
+            ("name: \"g\"", "name: \"f\""),
+            ("name: \"h\"", "name: \"h.llvm.123\""),
+        ],
+    );
+    edit(&sketch, "p.yaml", &[("Function: g,", "Function: f,")]);
+    assert_eq!(sketch.hints(PROFILE), sketch.types());
+}
+
+#[test]
+fn without_debug_info_callsite_ids_are_matched() {
+    let sketch = Sketch::new(&THREE_CALLS, "g");
+    sketch.folder.run("opt -strip-debug -S in.ll -o in.ll");
+    assert_eq!(sketch.hints(PROFILE), sketch.types());
+}
+
+#[test]
+fn a_profile_overrides_annotations_and_earlier_hints() {
+    let sketch = Sketch::new(&["cold m0 f0", "notcold m1 f0", "cold m2 g0"], "");
+    let opposite = Sketch::new(&["notcold m0 f0", "cold m1 f0"], "");
+    sketch
+        .folder
+        .write("p.yaml", opposite.folder.read("p.yaml"));
+    assert_eq!(sketch.hints(PROFILE), ["notcold", "cold", "notcold"]);
+
+    assert_eq!(sketch.hints(""), sketch.types());
+    sketch.folder.run("mv out.ll in.ll");
+    assert_eq!(sketch.hints(PROFILE), ["notcold", "cold", "notcold"]);
+}
+
+#[test]
+fn a_callback_from_outside_runs_in_the_original() {
+    let sketch = Sketch::new(&["cold m0? t0 f0", "notcold m1 t0 f0"], "");
+    edit(
+        &sketch,
+        "p.yaml",
+        &[("m, LineOffset: 1,", "start_thread, LineOffset: 1,")],
+    );
+    assert_eq!(sketch.hints(PROFILE), sketch.types());
+    assert!(!sketch.folder.read("out.ll").contains("select"));
+}
+
+#[test]
+fn each_allocation_function_is_hinted() {
+    let names = [
+        "malloc",
+        "calloc",
+        "realloc",
+        "aligned_alloc",
+        "posix_memalign",
+        "strdup",
+        "_ZnamSt11align_val_t",
+        "_RNvCs1_7___rustc12___rust_alloc",
+        "pool_get",
+    ];
+    for name in names {
+        let sketch = Sketch::new(&["cold m0 f0", "notcold m1 f0"], "");
+        let folder = &sketch.folder;
+        folder.run(&format!(
+            "sed -i -E 's/, !(memprof|callsite) ![0-9]+//g; s/_Znwm/{name}/' in.ll"
+        ));
+        let own = if name == "pool_get" {
+            assert_has(
+                &folder.refused("heapsplit clone in.ll --profile p.yaml -o out.ll"),
+                "no context of the profile matches",
+            );
+            "--allocator pool_get"
+        } else {
+            ""
+        };
+        assert_has(
+            &folder.clone_module(&format!("{PROFILE} {own}")),
+            "cold        100.0% hinted",
+        );
+        assert_has(&folder.read("out.ll"), "\"memprof\"=\"cold\"");
+    }
+}
+
+#[test]
+fn lifetime_types_are_planned_only_when_asked_for() {
+    let sketch = Sketch::new(&["cold m0 f0", "notcold m1 f0"], "");
+    edit(&sketch, "p.yaml", &[("Density: 1 ", "Density: 90000 ")]);
+    assert_has(
+        &sketch.folder.clone_module(PROFILE),
+        "warning: no context is cold",
+    );
+    assert_has(
+        &sketch
+            .folder
+            .clone_module("--profile p.yaml --lifetime-types"),
+        "long-lived  100.0% hinted",
+    );
+    assert_has(&sketch.folder.read("out.ll"), "\"memprof\"=\"longlived\"");
+}
+
+#[test]
+fn the_readmes_first_command_clones_the_example() {
+    let readme = std::fs::read_to_string(repository("README.md")).unwrap();
+    let command = readme
+        .lines()
+        .find_map(|line| line.strip_prefix("cargo run --release -p heapsplit -- "))
+        .unwrap();
+    let folder = Folder::new();
+    std::os::unix::fs::symlink(repository("examples"), folder.path("examples")).unwrap();
+    assert_has(&readme, &folder.run(&format!("heapsplit {command}")).err);
+    folder.run("opt -passes=verify -disable-output split.ll");
+}
