@@ -23,7 +23,7 @@ void *heapsplit_malloc(size_t size, heapsplit_heap heap);
 void *heapsplit_calloc(size_t count, size_t size, heapsplit_heap heap);
 void *heapsplit_aligned_alloc(size_t alignment, size_t size, heapsplit_heap heap);
 
-/* A block that has to move goes to `heap`; one that still fits stays where it is. */
+/* A block that moves goes to `heap`. One over 4 KiB that still fits stays where it is. */
 void *heapsplit_realloc(void *block, size_t size, heapsplit_heap heap);
 
 #ifdef __cplusplus

@@ -1,7 +1,7 @@
 //! Allocating, resizing and freeing. Every heap takes the same path, so a hint costs nothing here.
 
 use crate::common::mimalloc::*;
-use crate::common::{NATURAL_ALIGNMENT, sys};
+use crate::common::{NATURAL_ALIGNMENT, PAGE_SIZE, sys};
 use crate::{registry, stats};
 
 pub const HEAP_COUNT: usize = 5;
@@ -68,7 +68,7 @@ fn allocate_slowly(size: usize, alignment: usize, zeroed: bool, heap: usize) -> 
     block
 }
 
-/// A block that has to move goes to `heap`. At most `old_size` bytes are kept.
+/// A block that moves goes to `heap`. At most `old_size` bytes are kept.
 ///
 /// # Safety
 /// The block is live and has this alignment. Otherwise as for [`allocate`].
@@ -83,7 +83,9 @@ pub unsafe fn resize(
     // SAFETY: the block is live until it is freed here, and the copy fits both blocks.
     unsafe {
         let usable = mi_usable_size(block);
-        if size <= usable && size >= usable / 2 {
+        // A small block is cheap to move, and often gets its hint only when it first grows.
+        let misplaced = heap != 0 && size <= PAGE_SIZE && !registry::is(heap, mi_heap_of(block));
+        if size <= usable && size >= usable / 2 && !misplaced {
             stats::count(block, size);
             return block;
         }

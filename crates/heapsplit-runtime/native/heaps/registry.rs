@@ -54,6 +54,10 @@ pub fn open(number: usize) -> Option<*mut Heap> {
     Some(heap)
 }
 
+pub fn is(number: usize, heap: *mut Heap) -> bool {
+    HEAPS[number].load(Relaxed) == heap
+}
+
 pub fn number_of(heap: *mut Heap) -> usize {
     HEAPS
         .iter()
