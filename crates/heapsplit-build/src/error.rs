@@ -1,11 +1,35 @@
 //! What can go wrong.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 /// Why a step of a build failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The host or target is not supported.
+    #[error("cannot build for {0}: only x86_64-unknown-linux-gnu is supported")]
+    Platform(String),
+    /// The project, or its toolchain, cannot be built as asked.
+    #[error("{0}")]
+    Project(String),
+    /// Another program failed, and has said why.
+    #[error("{name} failed ({status})")]
+    Tool {
+        /// The program.
+        name: String,
+        /// How it ended.
+        status: ExitStatus,
+    },
+    /// A file cannot be read, written or run.
+    #[error("cannot use {}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// Why.
+        source: io::Error,
+    },
     /// No libLLVM is installed.
     #[error(
         "found no libLLVM in the Rust toolchain or under /usr/lib; install Rust with rustup, or \
@@ -38,4 +62,10 @@ pub enum Error {
         /// What it said.
         message: String,
     },
+}
+
+/// Blames an I/O error on a file.
+pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + use<> {
+    let path = path.to_owned();
+    |source| Error::Io { path, source }
 }

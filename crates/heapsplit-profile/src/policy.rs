@@ -85,6 +85,9 @@ impl Policy {
             cold_density: self.cold_density.unwrap_or(scaled_density),
             hot_density: self.hot.then_some(self.hot_density.unwrap_or(HOT_DENSITY)),
             lifetime_types: self.lifetime_types,
+            by_windows: self.lifetime_types
+                && profile.contexts().len() > 0
+                && profile.contexts().all(|it| it.touched_share().is_some()),
             longest,
             scaled: scaled_lifetime < COLD_LIFETIME
                 && (self.cold_lifetime.is_none() || self.cold_density.is_none()),
@@ -169,6 +172,8 @@ pub struct Classification {
     cold_density: f64,
     hot_density: Option<f64>,
     lifetime_types: bool,
+    /// Whether windows, not lifetime and density, decide what is cold.
+    by_windows: bool,
     longest: Duration,
     scaled: bool,
     too_short: bool,
@@ -206,6 +211,8 @@ impl Classification {
         let longest = rounded(self.longest.as_secs_f64());
         let warning = if self.types.is_empty() {
             Some("the profile holds no allocations".to_owned())
+        } else if self.by_windows {
+            None
         } else if !self.has_densities {
             let text = "without access counts nothing is cold; ask for lifetime types, or record with MemProf or Valgrind";
             (!self.lifetime_types).then(|| text.to_owned())
@@ -245,7 +252,13 @@ impl Classification {
 impl fmt::Display for Classification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let longest = rounded(self.longest.as_secs_f64());
-        if self.too_short {
+        if self.by_windows {
+            let share = 100.0 * COLD_WINDOWS;
+            write!(
+                f,
+                "cold: long-lived, and touched in under {share}% of the run"
+            )?;
+        } else if self.too_short {
             write!(
                 f,
                 "cold: nothing, since the longest lifetime is only {longest} s"

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use heapsplit_graph::AllocType;
 use heapsplit_llvm::{Allocators, Matching, Module, Unmatched};
 use heapsplit_profile::{Binary, Classification, Policy, Profile};
 
@@ -32,6 +33,14 @@ pub(crate) struct PolicyArgs {
 }
 
 impl PolicyArgs {
+    /// Our own recorder's profiles get the lifetime types, unless a threshold asks for LLVM's rule.
+    pub fn policy_for(&self, profile: &Profile) -> Policy {
+        let has_threshold = self.cold_lifetime.is_some() || self.cold_density.is_some();
+        let by_default = !has_threshold && crate::gain::is_recorded(profile);
+        self.policy()
+            .lifetime_types(self.lifetime_types || by_default)
+    }
+
     pub fn policy(&self) -> Policy {
         let mut policy = Policy::new()
             .hot(self.hot)
@@ -126,26 +135,44 @@ impl ContextArgs {
             });
         }
         let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
-        let classes = self.policy.policy().classify(&profile);
+        let classes = self.policy.policy_for(&profile).classify(&profile);
         timings.end("read profile");
-        let matching = Matching::from_profile(module, &allocators, &profile, classes.types())
+        let types = classes.types().to_vec();
+        let contexts = Contexts::new(module, &allocators, profile, classes, &types)
             .context(name.to_owned())?;
         timings.end("match");
-        if !self.allow_empty
-            && matching
-                .origins()
-                .iter()
-                .all(|origin| origin.unmatched().is_some())
-        {
-            bail!(
-                "no context of the profile matches {name}: {}",
-                likely_cause(module, &matching)
-            );
+        if !self.allow_empty {
+            contexts.require_match(module, name)?;
         }
-        Ok(Contexts {
-            matching,
+        Ok(contexts)
+    }
+}
+
+impl Contexts {
+    /// Matches a profile whose contexts are to have these `types`.
+    pub fn new(
+        module: &Module<'_>,
+        allocators: &Allocators,
+        profile: Profile,
+        classes: Classification,
+        types: &[AllocType],
+    ) -> Result<Self> {
+        Ok(Self {
+            matching: Matching::from_profile(module, allocators, &profile, types)?,
             profile: Some((profile, classes)),
         })
+    }
+
+    /// Fails if no context matches.
+    pub fn require_match(&self, module: &Module<'_>, name: &str) -> Result<()> {
+        let origins = self.matching.origins();
+        if origins.iter().all(|origin| origin.unmatched().is_some()) {
+            bail!(
+                "no context of the profile matches {name}: {}",
+                likely_cause(module, &self.matching)
+            );
+        }
+        Ok(())
     }
 }
 

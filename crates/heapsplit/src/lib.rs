@@ -2,14 +2,20 @@
 //! `heapsplit-graph`, `heapsplit-profile` and `heapsplit-llvm`.
 
 mod bitcode;
+#[cfg(target_os = "linux")]
+mod cargo;
 mod clone;
+#[cfg(target_os = "linux")]
+mod comparing;
 mod explain;
 mod files;
+mod gain;
 mod graph;
 #[cfg(target_os = "linux")]
 mod huge_pages;
 mod inputs;
 mod merge;
+mod pipeline;
 mod planning;
 mod reporting;
 mod show;
@@ -66,6 +72,15 @@ pub fn main() -> ExitCode {
             files::print(|out| out.write_all(&script))
         }
     })
+}
+
+#[doc(hidden)]
+pub fn cargo_main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    let result = cargo::run();
+    #[cfg(not(target_os = "linux"))]
+    let result = Err(heapsplit_build::Error::Platform(std::env::consts::OS.into()).into());
+    exit_code(result)
 }
 
 fn exit_code(result: anyhow::Result<()>) -> ExitCode {

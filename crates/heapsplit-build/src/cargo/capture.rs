@@ -1,0 +1,172 @@
+//! A link that is saved to be run later, with another object in place of the program's bitcode.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::at;
+use crate::{Error, Llvm, Unit, is_bitcode};
+
+const MODULE: &str = "program.bc";
+const RECIPE: &str = "link.json";
+const SHIMS: [&str; 4] = [
+    "__rust_alloc",
+    "__rust_alloc_zeroed",
+    "__rust_realloc",
+    "__rust_dealloc",
+];
+
+/// A whole Rust program as one unoptimised module, with the command that links it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Capture {
+    folder: PathBuf,
+    opt_level: String,
+    linker: String,
+    working_folder: PathBuf,
+    /// rustc adds its own tools to the linker's `PATH`.
+    search_path: String,
+    /// The linker's arguments on either side of the module.
+    before: Vec<String>,
+    after: Vec<String>,
+}
+
+impl Capture {
+    /// `placeholder` is what cargo takes for the executable. It holds the recipe's path.
+    pub(super) fn open(placeholder: &Path) -> Result<Self, Error> {
+        let read = || -> io::Result<Self> {
+            let recipe = fs::read(fs::read_to_string(placeholder)?)?;
+            Ok(serde_json::from_slice(&recipe)?)
+        };
+        read().map_err(|error| {
+            Error::Project(format!(
+                "cannot read the build saved in {} ({error}); remove target/heapsplit and try again",
+                placeholder.display()
+            ))
+        })
+    }
+
+    /// A folder for what is derived from the module. It is emptied when the program changes.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The module, with its allocator kept replaceable.
+    pub fn module(&self, llvm: &Llvm) -> Result<Unit, Error> {
+        let path = self.folder.join(MODULE);
+        let mut unit = llvm.parse(&fs::read(&path).map_err(at(&path))?)?;
+        let found: usize = SHIMS.iter().map(|it| unit.make_replaceable(it)).sum();
+        if found == 0 {
+            let problem = "the program has no Rust allocator, so there is no heap to split";
+            return Err(Error::Project(problem.into()));
+        }
+        Ok(unit)
+    }
+
+    /// Whether the [`module`](Self::module), not yet optimised, sets a `#[global_allocator]`.
+    pub fn has_own_allocator(module: &Unit) -> bool {
+        !module.uses("__rdl_alloc")
+    }
+
+    /// The passes that optimise the module as cargo's profile asks.
+    pub fn passes(&self) -> String {
+        let level = &self.opt_level;
+        format!("globaldce,lto-pre-link<O{level}>,lto<O{level}>")
+    }
+
+    /// Links `objects` in place of the module. `output` is replaced only on success.
+    pub fn link(&self, objects: &[&Path], libraries: &[&str], output: &Path) -> Result<(), Error> {
+        let linked = self.folder.join("linked");
+        let mut linker = Command::new(&self.linker);
+        linker.current_dir(&self.working_folder);
+        linker.env("PATH", &self.search_path);
+        linker.args(&self.before).args(objects).args(&self.after);
+        super::output_of(linker.args(libraries).arg("-o").arg(&linked))?;
+        fs::rename(&linked, output).map_err(at(output))
+    }
+}
+
+/// Saves a link that rustc asked for.
+pub(super) fn save(linker: String, opt_level: String, arguments: Vec<String>) -> Result<(), Error> {
+    let mut arguments = expanded(arguments)?;
+    arguments.retain(|it| !it.starts_with("-Wl,-plugin-opt="));
+    let unexpected = |what| Error::Project(format!("this Rust toolchain is not supported: {what}"));
+    let output = (arguments.windows(2).position(|pair| pair[0] == "-o"))
+        .and_then(|index| arguments.drain(index..index + 2).next_back())
+        .ok_or_else(|| unexpected("its link has no output"))?;
+    let modules: Vec<_> = (0..arguments.len())
+        .filter(|&index| arguments[index].ends_with(".rcgu.o"))
+        .collect();
+    let (&[index], true) = (
+        &*modules,
+        modules.iter().all(|&it| holds_bitcode(&arguments[it])),
+    ) else {
+        return Err(unexpected("it did not link the program as one LLVM module"));
+    };
+
+    let folder = PathBuf::from(format!("{output}.heapsplit"));
+    _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder).map_err(at(&folder))?;
+    fs::copy(&arguments[index], folder.join(MODULE)).map_err(at(&folder))?;
+    keep_temporaries(&mut arguments, &folder.join("inputs")).map_err(at(&folder))?;
+    let recipe = folder.join(RECIPE);
+    let write = || -> io::Result<()> {
+        let capture = Capture {
+            folder,
+            opt_level,
+            linker,
+            working_folder: env::current_dir()?,
+            search_path: env::var("PATH").unwrap_or_default(),
+            before: arguments[..index].to_vec(),
+            after: arguments[index + 1..].to_vec(),
+        };
+        fs::write(&recipe, serde_json::to_vec(&capture)?)?;
+        fs::write(&output, recipe.as_os_str().as_encoded_bytes())
+    };
+    write().map_err(at(&recipe))
+}
+
+/// rustc moves a long command line into a file, an argument to a line.
+fn expanded(arguments: Vec<String>) -> Result<Vec<String>, Error> {
+    let Some(path) = arguments.first().and_then(|it| it.strip_prefix('@')) else {
+        return Ok(arguments);
+    };
+    let text = fs::read_to_string(path).map_err(at(Path::new(path)))?;
+    let unescaped = |line: &str| line.replace("\\ ", " ").replace("\\\\", "\\");
+    Ok(text.lines().map(unescaped).collect())
+}
+
+fn holds_bitcode(path: &str) -> bool {
+    let mut magic = [0; 4];
+    let read = fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic));
+    read.is_ok() && is_bitcode(&magic)
+}
+
+/// Copies the folder that rustc deletes after the link, which holds `symbols.o`, and the native
+/// parts of libraries. Points the arguments at the copy.
+fn keep_temporaries(arguments: &mut [String], copy: &Path) -> io::Result<()> {
+    let temporary = arguments
+        .iter()
+        .find_map(|it| it.strip_suffix("/symbols.o"));
+    let Some(temporary) = temporary.map(str::to_owned) else {
+        return Ok(());
+    };
+    let mut pending = vec![(PathBuf::from(&temporary), copy.to_owned())];
+    while let Some((from, to)) = pending.pop() {
+        if from.is_dir() {
+            fs::create_dir(&to)?;
+            for entry in fs::read_dir(from)? {
+                let entry = entry?;
+                pending.push((entry.path(), to.join(entry.file_name())));
+            }
+        } else {
+            fs::copy(from, to)?;
+        }
+    }
+    for argument in arguments {
+        *argument = argument.replace(&temporary, &copy.to_string_lossy());
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! The `cargo heapsplit` command.
+
+fn main() -> std::process::ExitCode {
+    heapsplit::cargo_main()
+}

@@ -1,0 +1,162 @@
+//! `cargo heapsplit`
+
+mod options;
+mod program;
+mod record;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{CommandFactory, Parser};
+
+use crate::comparing::CompareArgs;
+use crate::files;
+use crate::pipeline::{Mode, SplitArgs};
+use options::{CargoArgs, command_line};
+use program::Program;
+
+const PROFILE: &str = "heapsplit.profile";
+
+/// Builds a Rust program whose heap keeps busy, idle and long-lived data on separate pages.
+#[derive(Parser)]
+#[command(
+    name = "cargo-heapsplit",
+    bin_name = "cargo heapsplit",
+    version,
+    propagate_version = true,
+    after_help = "\
+Examples:
+  cargo heapsplit record -- typical-input.txt
+  cargo heapsplit build
+  cargo heapsplit compare -- other-input.txt
+
+Exit status: 0 done, 1 bad input or a failed check, 2 usage."
+)]
+enum Command {
+    Record(record::Args),
+    Build(Build),
+    Compare(Compare),
+    /// Print a completion script for a shell
+    #[command(after_help = "\
+Example:
+  cargo heapsplit completions bash > ~/.local/share/bash-completion/completions/cargo-heapsplit")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Build target/heapsplit/NAME, with its heap split as the profile suggests
+#[derive(clap::Args)]
+#[command(after_help = "\
+Copies may add 10% to the program's instructions, unless --max-growth says otherwise.
+
+Examples:
+  cargo heapsplit build
+  cargo heapsplit build -p server --use monday.profile --use tuesday.profile
+  cargo heapsplit build --min-hinted 90% --report split.html")]
+struct Build {
+    /// Build on the same allocator with one heap, as a baseline; needs no profile
+    #[arg(long, conflicts_with_all = ["profiles", "json", "report", "min_hinted"])]
+    no_hints: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// Build with and without hints, run both, and print what the split gains
+#[derive(clap::Args)]
+#[command(after_help = "\
+The program runs many times, so it must end by itself and be safe to repeat.
+
+Examples:
+  cargo heapsplit compare -- other-input.txt
+  cargo heapsplit compare --pairs 11 --instructions --stdin requests.log")]
+struct Compare {
+    /// The program's arguments
+    #[arg(last = true)]
+    arguments: Vec<OsString>,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    measuring: CompareArgs,
+}
+
+#[derive(clap::Args)]
+struct Common {
+    /// The heap profile; several are summed
+    #[arg(long = "use", value_name = "FILE", default_value = PROFILE)]
+    profiles: Vec<PathBuf>,
+    #[command(flatten)]
+    split: SplitArgs,
+    #[command(flatten)]
+    cargo: CargoArgs,
+}
+
+pub(crate) fn run() -> Result<()> {
+    if let Some(result) = heapsplit_build::cargo::stand_in() {
+        return Ok(result?);
+    }
+    let mut words: Vec<_> = std::env::args_os().collect();
+    // Cargo passes on the subcommand's name.
+    if words.get(1).is_some_and(|it| it == "heapsplit") {
+        words.remove(1);
+    }
+    match Command::parse_from(words) {
+        Command::Record(args) => record::run(&args),
+        Command::Build(args) => build(&args),
+        Command::Compare(args) => compare(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                shell,
+                &mut Command::command(),
+                "cargo-heapsplit",
+                &mut script,
+            );
+            files::print(|out| out.write_all(&script))
+        }
+    }
+}
+
+impl Common {
+    /// Fails at once, rather than after a long build, if a profile is missing.
+    fn mode(&self) -> Result<Mode<'_>> {
+        for path in &self.profiles {
+            ensure!(
+                path.exists() || path == Path::new("-"),
+                "there is no profile {}; name one with --use, or record one:\n  {} -- ARGUMENTS",
+                path.display(),
+                command_line("record", &self.cargo, &[])
+            );
+        }
+        Ok(Mode::Use(&self.split, &self.profiles))
+    }
+}
+
+fn build(Build { no_hints, common }: &Build) -> Result<()> {
+    let mode = if *no_hints {
+        Mode::NoHints
+    } else {
+        common.mode()?
+    };
+    Program::compile(&common.cargo)?.link(mode, "")?;
+    let next = command_line("compare", &common.cargo, &common.profiles);
+    crate::tell(format_args!("Next, measure the gain: {next} -- ARGUMENTS"));
+    Ok(())
+}
+
+fn compare(args: &Compare) -> Result<()> {
+    let mode = args.common.mode()?;
+    let program = Program::compile(&args.common.cargo)?;
+    let split = program.link(mode, "")?;
+    let baseline = program.link(Mode::NoHints, ".baseline")?;
+    drop(program);
+    args.measuring
+        .compare(&|| baseline.command(&args.arguments), &|| {
+            split.command(&args.arguments)
+        })?;
+    crate::tell(format_args!(
+        "Next, if the gain is worth having, ship {split}"
+    ));
+    Ok(())
+}

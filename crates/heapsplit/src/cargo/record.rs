@@ -1,0 +1,101 @@
+//! `cargo heapsplit record`
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::{fs, slice};
+
+use anyhow::{Context, Result, ensure};
+use heapsplit_build::process::run_in_foreground;
+use heapsplit_runtime::PROFILE_VARIABLE;
+
+use super::options::{CargoArgs, command_line};
+use super::program::Program;
+use crate::pipeline::{Mode, print_estimate, progress};
+
+/// Build the program with the recorder, run it, and write heapsplit.profile
+#[derive(clap::Args)]
+#[command(after_help = "\
+Give the program typical work. Stop a service with Ctrl-C or SIGTERM.
+
+Examples:
+  cargo heapsplit record -- typical-input.txt
+  cargo heapsplit record --append -- other-input.txt
+  cargo heapsplit record -p server --no-run")]
+pub(super) struct Args {
+    /// Only build target/heapsplit/NAME.recorder, to run elsewhere
+    #[arg(long, conflicts_with_all = ["append", "arguments"])]
+    no_run: bool,
+    /// Add this run to the profile instead of replacing it
+    #[arg(long)]
+    append: bool,
+    /// Where to write the profile
+    #[arg(short, long, value_name = "FILE", default_value = super::PROFILE)]
+    output: PathBuf,
+    /// The program's arguments
+    #[arg(last = true)]
+    arguments: Vec<OsString>,
+    #[command(flatten)]
+    cargo: CargoArgs,
+}
+
+pub(super) fn run(args: &Args) -> Result<()> {
+    let profiles = slice::from_ref(&args.output);
+    let next = command_line("build", &args.cargo, profiles);
+    let name = args.output.display();
+    let path = fs::canonicalize(&args.output).or_else(|_| std::path::absolute(&args.output))?;
+    ensure!(
+        args.output != Path::new("-")
+            && (path.is_file() || !path.exists() && path.parent().is_some_and(Path::is_dir)),
+        "cannot record to {name}: give --output a file in a folder that exists"
+    );
+    let recorder = Program::compile(&args.cargo)?.link(Mode::Record, ".recorder")?;
+    if args.no_run {
+        crate::tell(format_args!(
+            "Next, run {recorder} anywhere: each run adds to ./{}, or to ${PROFILE_VARIABLE}.\n\
+             Bring that file here as {name}, then: {next}",
+            super::PROFILE
+        ));
+        return Ok(());
+    }
+    progress("Running", &recorder);
+    let mut command = recorder.command(&args.arguments);
+    command.env(PROFILE_VARIABLE, &path);
+    let status = if args.append {
+        run_in_foreground(&mut command)?
+    } else {
+        replace(&path, &mut command).with_context(|| format!("{name} was not replaced"))?
+    };
+    progress("Wrote", &name);
+    print_estimate(profiles)?;
+    let was_stopped = matches!(status.signal(), Some(libc::SIGINT | libc::SIGTERM));
+    ensure!(
+        status.success() || was_stopped,
+        "the program failed ({status}); if {name} is still typical of it, go on with: {next}"
+    );
+    crate::tell(format_args!("Next: {next}"));
+    Ok(())
+}
+
+/// The recorder adds to a profile, so the old one is set aside until there is a new one.
+fn replace(profile: &Path, command: &mut Command) -> Result<ExitStatus> {
+    let aside = profile.with_added_extension(format!("{}.old", std::process::id()));
+    let had_one = profile.exists();
+    if had_one {
+        fs::rename(profile, &aside)?;
+    }
+    let status = run_in_foreground(command);
+    let has_one = profile.exists();
+    match (had_one, has_one) {
+        (true, true) => fs::remove_file(&aside)?,
+        (true, false) => fs::rename(&aside, profile)?,
+        (false, _) => {}
+    }
+    let status = status?;
+    ensure!(
+        has_one,
+        "the program ended ({status}) without writing a profile"
+    );
+    Ok(status)
+}
