@@ -6,7 +6,7 @@ use crate::text::{Kind, Span, Token, Tokens, leading_number, number, saturate};
 impl<'t> Module<'t> {
     /// The text after the node's `=`.
     pub(crate) fn node_value(&self, node: u32) -> Span {
-        let node = self.nodes[node as usize];
+        let node = self.nodes.get(node as usize).copied().unwrap_or_default();
         Span {
             start: node.value,
             end: node.span.end,
@@ -27,13 +27,15 @@ impl<'t> Module<'t> {
     pub(crate) fn references(&self, span: Span) -> impl Iterator<Item = (u32, Span)> + use<'t> {
         // A search, since lexing whole functions again would be much slower.
         let text = &self.text[..span.end as usize];
-        let mut at = span.start as usize;
+        let (mut at, node_count) = (span.start as usize, self.nodes.len());
         std::iter::from_fn(move || {
             loop {
                 let found = at + memchr::memchr3(b'!', b'"', b';', &text[at..])?;
                 let token = Tokens::new(text, Span::new(found, text.len())).next()?;
                 at = token.span.end as usize;
-                if let Kind::Node(node) = token.kind {
+                if let Kind::Node(node) = token.kind
+                    && (node as usize) < node_count
+                {
                     return Some((node, token.span));
                 }
             }

@@ -162,7 +162,13 @@ impl<'m> OwnNodes<'m> {
 
     fn template(&self, node: u32) -> Template {
         let module = self.module;
-        let mut template = Template::new(module.nodes[node as usize].span);
+        let mut template = Template::new(
+            module
+                .nodes
+                .get(node as usize)
+                .map(|it| it.span)
+                .unwrap_or_default(),
+        );
         self.renumber(module.references(template.span), &mut template);
         if module.node_kind(node) == b"DISubprogram" {
             let after = |at: u32| Span { start: at, end: at };

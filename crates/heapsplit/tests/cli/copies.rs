@@ -63,7 +63,7 @@ fn a_cpp_module_at_each_level_of_optimisation_and_debug_info() {
             "clang++ {flags} -S -emit-llvm containers.cpp -o in.ll"
         ));
         assert!(copy_everything(&folder) > 50);
-        let ran = folder.run("clang++ -no-pie out.ll -o program && ./program");
+        let ran = folder.run("clang++ -fuse-ld=lld -no-pie out.ll -o program && ./program");
         assert_eq!(ran.out, "and 1\ncat 1\nhat 1\nthe 2\n5\n");
         if flags != "-O0" {
             let frames = folder
@@ -77,7 +77,7 @@ fn a_cpp_module_at_each_level_of_optimisation_and_debug_info() {
                 .for_each(|part| assert_has(&frames, part));
         }
         if flags == "-O2 -g" {
-            folder.run("llvm-dwarfdump --verify --quiet program");
+            folder.run("llvm-dwarfdump --verify program");
         }
     }
 }
