@@ -4,9 +4,15 @@
 mod bitcode;
 #[cfg(target_os = "linux")]
 mod cargo;
+#[cfg(target_os = "linux")]
+mod cc;
+#[cfg(target_os = "linux")]
+mod cc_compare;
 mod clone;
 #[cfg(target_os = "linux")]
 mod comparing;
+#[cfg(target_os = "linux")]
+mod doctor;
 mod explain;
 mod files;
 mod gain;
@@ -48,6 +54,20 @@ enum Command {
     Graph(graph::Args),
     Show(show::Args),
     Merge(merge::Args),
+    /// Compile and link C with clang, to record a profile or to split the heap
+    #[cfg(target_os = "linux")]
+    #[command(after_help = cc::EXAMPLES)]
+    Cc(cc::Args),
+    /// The same for C++
+    #[cfg(target_os = "linux")]
+    #[command(name = "c++", after_help = cc::EXAMPLES)]
+    Cxx(cc::Args),
+    #[cfg(target_os = "linux")]
+    Compare(cc_compare::Args),
+    /// Check what each way of building needs, and say how to install what is missing
+    #[cfg(target_os = "linux")]
+    #[command(after_help = "Example:\n  heapsplit doctor")]
+    Doctor,
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  heapsplit completions bash > ~/.local/share/bash-completion/completions/heapsplit"
@@ -59,6 +79,10 @@ enum Command {
 
 #[doc(hidden)]
 pub fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    if let Some(result) = cc::as_linker() {
+        return exit_code(result);
+    }
     exit_code(match Command::parse() {
         Command::Clone(args) => clone::run(&args),
         Command::Verify(args) => verify::run(&args),
@@ -66,6 +90,14 @@ pub fn main() -> ExitCode {
         Command::Graph(args) => graph::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Merge(args) => merge::run(&args),
+        #[cfg(target_os = "linux")]
+        Command::Cc(args) => cc::run(&args, false),
+        #[cfg(target_os = "linux")]
+        Command::Cxx(args) => cc::run(&args, true),
+        #[cfg(target_os = "linux")]
+        Command::Compare(args) => cc_compare::run(&args),
+        #[cfg(target_os = "linux")]
+        Command::Doctor => doctor::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "heapsplit", &mut script);

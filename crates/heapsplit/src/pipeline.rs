@@ -20,6 +20,12 @@ pub(crate) struct SplitArgs {
     /// Keep even the heaps that are not expected to pay for themselves
     #[arg(long)]
     pub all_heaps: bool,
+    /// The profiled executable, for a raw profile.
+    #[arg(skip)]
+    pub binary: Option<PathBuf>,
+    /// Whether a profile that matches nothing is only a warning.
+    #[arg(skip)]
+    pub allow_empty: bool,
     #[command(flatten)]
     pub policy: PolicyArgs,
     #[command(flatten)]
@@ -106,8 +112,8 @@ impl Pipeline<'_> {
         out: &mut Vec<u8>,
     ) -> Result<()> {
         progress("Planning", format_args!("the heaps of {}", self.name));
-        let profile = read_profiles(profiles, None)?;
-        let classes = args.policy.policy_for(&profile).classify(&profile);
+        let profile = read_profiles(profiles, args.binary.as_deref())?;
+        let classes = args.policy.classify(&profile);
         let gain = (gain::is_recorded(&profile) && !args.all_heaps)
             .then(|| Gain::estimate(&profile, classes.types()));
         let types = gain
@@ -116,7 +122,10 @@ impl Pipeline<'_> {
             .to_vec();
         let mut contexts = Contexts::new(module, &self.allocators, profile, classes, &types)
             .context(self.name.to_owned())?;
-        contexts.require_match(module, self.name)?;
+        match contexts.require_match(module, self.name) {
+            Err(error) if args.allow_empty => crate::tell(format_args!("warning: {error:#}")),
+            result => result?,
+        }
 
         let mut planning = args.planning.clone();
         let cap = *planning.max_growth.get_or_insert(DEFAULT_GROWTH);
@@ -140,9 +149,7 @@ impl Pipeline<'_> {
 /// Says what a split build would gain.
 pub(crate) fn print_estimate(profiles: &[PathBuf]) -> Result<()> {
     let profile = read_profiles(profiles, None)?;
-    let classes = PolicyArgs::default()
-        .policy_for(&profile)
-        .classify(&profile);
+    let classes = PolicyArgs::default().classify(&profile);
     crate::tell(format_args!(
         "profile     {} contexts, {} allocated",
         profile.contexts().len(),

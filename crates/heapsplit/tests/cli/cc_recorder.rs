@@ -1,0 +1,156 @@
+//! What the recorder measures, and that it leaves a profile however the program ends.
+
+use std::fs;
+use std::sync::LazyLock;
+
+use heapsplit_profile::{Context, Profile};
+
+use crate::cc::with_sources;
+use crate::tools::{Folder, assert_has};
+
+/// The blocks that one call of `churn` allocates.
+const CHURN: u64 = 5000;
+
+/// A folder with the recording program, which is built only once.
+fn with_program() -> Folder {
+    static PROGRAM: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let folder = with_sources("");
+        folder.run("heapsplit cc --record -O2 recorded.c -o app");
+        fs::read(folder.path("app")).unwrap()
+    });
+    let folder = with_sources("");
+    // Another test's child could inherit a file that this process wrote, and keep it from running.
+    folder.write("app.bin", &*PROGRAM);
+    folder.run("install app.bin app");
+    folder
+}
+
+fn read(folder: &Folder, name: &str) -> Profile {
+    heapsplit_profile::read(&fs::read(folder.path(name)).unwrap(), None).unwrap()
+}
+
+fn allocated_in<'a>(profile: &'a Profile, function: &str) -> Vec<Context<'a>> {
+    let name = |context: &Context<'_>| {
+        profile.function_name(profile.frames()[context.stack()[0] as usize].function)
+    };
+    profile
+        .contexts()
+        .filter(|it| name(it) == Some(function))
+        .collect()
+}
+
+fn blocks_and_bytes(profile: &Profile, function: &str) -> (u64, u64) {
+    let contexts = allocated_in(profile, function);
+    (
+        contexts.iter().map(Context::count).sum(),
+        contexts.iter().map(Context::bytes).sum(),
+    )
+}
+
+fn temporaries(folder: &Folder, name: &str) -> u64 {
+    blocks_and_bytes(&read(folder, name), "temporary").0
+}
+
+#[test]
+fn each_context_gets_its_own_measures() {
+    let folder = with_program();
+    assert_eq!(folder.run("./app measures").out, "0\n");
+    let profile = read(&folder, "heapsplit.profile");
+    let only = |function| allocated_in(&profile, function)[0];
+
+    let (busy, neighbour) = (only("busy"), only("neighbour"));
+    assert_eq!(
+        (busy.accesses(), neighbour.accesses()),
+        (Some(20_000_000), Some(1))
+    );
+    assert!(busy.touched_share() > Some(0.9) && neighbour.touched_share() < Some(0.07));
+    assert_eq!(neighbour.surviving_share(), Some(1.0));
+    assert!(neighbour.lifetime_in_bytes() > Some(600_000.0) && neighbour.run_share() > Some(0.7));
+    assert_eq!(only("copied").accesses(), Some(8000 / 8));
+    assert_eq!(blocks_and_bytes(&profile, "grown"), (10, 5500));
+    assert_eq!(
+        blocks_and_bytes(&profile, "temporary"),
+        (5 * CHURN, 5 * CHURN * 32)
+    );
+    let temporaries = allocated_in(&profile, "temporary");
+    assert!(
+        temporaries
+            .iter()
+            .all(|it| it.surviving_share() == Some(0.0))
+    );
+    assert!(only("deep").stack().len() > 1000 && !only("deep").is_truncated());
+}
+
+#[test]
+fn counts_agree_with_dhat() {
+    let folder = with_program();
+    folder.run("./app measures && clang -O2 -gdwarf-4 recorded.c -o plain");
+    folder.run("valgrind -q --tool=dhat --dhat-out-file=dhat.json ./plain measures");
+    let (ours, dhat) = (
+        read(&folder, "heapsplit.profile"),
+        read(&folder, "dhat.json"),
+    );
+    let count = |profile: &Profile| profile.contexts().map(|it| it.count()).sum::<u64>();
+    assert_eq!(count(&ours), count(&dhat));
+    // Each thread's table of thread-local storage has one more entry for the runtime's.
+    assert!(ours.total_bytes().abs_diff(dhat.total_bytes()) <= 4 * 16);
+}
+
+#[test]
+fn every_ending_leaves_a_profile() {
+    let folder = with_program();
+    let endings = [
+        ("term", 143, 1),
+        ("interrupt", 130, 1),
+        ("exit", 3, 1),
+        ("exec", 0, 1),
+        ("elsewhere", 0, 1),
+        ("handled", 0, 2),
+    ];
+    for (ending, status, churns) in endings {
+        let ran = folder.run(&format!(
+            "HEAPSPLIT_PROFILE={ending}.profile env --default-signal ./app {ending}; echo $?"
+        ));
+        assert_eq!(ran.out, format!("{status}\n"), "{ending}");
+        assert_eq!(
+            temporaries(&folder, &format!("{ending}.profile")),
+            churns * CHURN,
+            "{ending}"
+        );
+    }
+}
+
+#[test]
+fn runs_and_children_add_up_even_when_they_end_together() {
+    let folder = with_program();
+    folder.run("for run in 1 2 3; do ./app fork & done; wait");
+    let profile = read(&folder, "heapsplit.profile");
+    assert_eq!(blocks_and_bytes(&profile, "temporary").0, 3 * 8 * CHURN);
+    assert_eq!(blocks_and_bytes(&profile, "busy"), (3, 24));
+    assert_eq!(
+        folder.run("ls heapsplit.profile*").out,
+        "heapsplit.profile\n"
+    );
+}
+
+#[test]
+fn what_is_in_the_profiles_place_is_not_lost() {
+    let folder = with_program();
+    folder
+        .run("mkdir kept && ln -s kept/real link && HEAPSPLIT_PROFILE=link ./app && test -L link");
+    assert_eq!(temporaries(&folder, "kept/real"), CHURN);
+    folder.run("mkfifo pipe; cat pipe >piped & exec 3>pipe; HEAPSPLIT_PROFILE=pipe ./app; exec 3>&-; wait; test -p pipe");
+    assert_eq!(temporaries(&folder, "piped"), CHURN);
+
+    folder.write("heapsplit.profile", "notes");
+    assert_has(
+        &folder.run("./app && mv heapsplit.profile.* beside").err,
+        "is not a profile",
+    );
+    assert_eq!(folder.read("heapsplit.profile"), "notes");
+    assert_eq!(temporaries(&folder, "beside"), CHURN);
+    assert_has(
+        &folder.run("HEAPSPLIT_PROFILE=no/such ./app").err,
+        "cannot write",
+    );
+}
