@@ -25,6 +25,10 @@ tracked '*.sh' | xargs -0 shellcheck .ci/run
 tracked '*.lua' | xargs -0 luacheck --quiet
 clang-tidy-22 --quiet --warnings-as-errors='*' examples/annotated/*.cpp crates/heapsplit/tests/data/*.cpp \
   -- -std=c++17 -Wall -Wextra -Werror
+clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,cmake/}*.cpp benchmarks/c/*.cpp \
+  -- -std=c++17 -Wall -Wextra -Werror
+clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,*/}*.c benchmarks/c/*.c \
+  crates/heapsplit-runtime/{tests/heaps,benches}/*.c -- -Icrates/heapsplit-runtime/include -Wall -Wextra -Werror
 cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets -- -D warnings
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps
