@@ -35,7 +35,8 @@ pub(crate) struct Symbol<'t> {
     pub definition: Definition,
     pub linkage: Linkage,
     pub dso_local: bool,
-    pub in_comdat: bool,
+    /// Whether it is in a comdat that the linker may discard.
+pub in_comdat: bool,
     pub address_taken: bool,
     pub block_address_taken: bool,
 }

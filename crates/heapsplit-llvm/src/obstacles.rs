@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Module;
-use crate::module::Linkage;
+use crate::module::{Linkage, Symbol};
 
 /// What stands in the way of copying or editing a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,15 +60,17 @@ impl Module<'_> {
         let mut mentioned = self.mentions[function.mentions.clone()]
             .iter()
             .map(|&it| &self.symbols[it as usize]);
-        // Only a comdat that some outside symbol also belongs to can be discarded.
-        let discardable = symbol.in_comdat && symbol.linkage != Linkage::Local;
+        // Code outside a comdat must not name its local symbols: neither a copy, nor a promoted call.
+        let is_comdat_local = |it: &Symbol<'_>| it.linkage == Linkage::Local && it.in_comdat;
         if self.is_interposable(symbol) {
             Some(Obstacle::Interposable)
         } else if symbol.block_address_taken {
             Some(Obstacle::BlockAddress)
         } else if function.assembly_defines_symbols {
             Some(Obstacle::Assembly)
-        } else if discardable && mentioned.any(|it| it.linkage == Linkage::Local && it.in_comdat) {
+        } else if (symbol.in_comdat && mentioned.any(is_comdat_local))
+            || (symbol.address_taken && is_comdat_local(symbol))
+        {
             Some(Obstacle::ComdatLocal)
         } else {
             from_attributes()

@@ -4,6 +4,7 @@ mod body;
 mod call;
 
 use memchr::memmem;
+use rustc_hash::FxHashSet;
 
 use crate::Error;
 use crate::module::{Definition, Linkage, Module, Node, Symbol};
@@ -17,6 +18,13 @@ const SPARE_NODE_NUMBERS: usize = 1 << 20;
 pub(crate) fn scan(text: &[u8]) -> Result<Module<'_>, Error> {
     if text.len() >= u32::MAX as usize {
         return Err(Error::TooLarge);
+    }
+    if let Some(at) = memchr::memchr(b'\r', text[..line_end(text, 0)].trim_ascii_end()) {
+        return Err(Error::at(
+            text,
+            at,
+            "lines end in a bare carriage return; save the file with LF or CRLF",
+        ));
     }
     let module = Module {
         text,
@@ -41,6 +49,7 @@ pub(crate) fn scan(text: &[u8]) -> Result<Module<'_>, Error> {
         text,
         at,
         tokens: Vec::new(),
+        kept_comdats: FxHashSet::default(),
     };
     while scanner.at < text.len() {
         if !scanner.one_line_node()? {
@@ -58,6 +67,8 @@ struct Scanner<'t> {
     at: usize,
     /// The tokens of the current statement.
     tokens: Vec<Token>,
+    /// The comdats that the linker never swaps for another file's, as internalising leaves them.
+    kept_comdats: FxHashSet<&'t [u8]>,
 }
 
 impl<'t> Scanner<'t> {
@@ -82,7 +93,7 @@ impl<'t> Scanner<'t> {
         loop {
             let line = Span::new(self.at, line_end(self.text, self.at));
             self.at = line.end as usize;
-            let mut tokens = Tokens::new(self.text, line);
+            let (mut tokens, known) = (Tokens::new(self.text, line), self.tokens.len());
             for token in &mut tokens {
                 self.tokens.push(Token {
                     depth: token.depth.saturating_add(depth),
@@ -93,6 +104,13 @@ impl<'t> Scanner<'t> {
             let Some(&last) = self.tokens.last() else {
                 return Ok(());
             };
+            if let Some(odd) = self.tokens[known..]
+                .iter()
+                .find(|it| matches!(it.kind, Kind::Mark(..b' ' | 127..)))
+            {
+                let problem = "this character cannot stand in LLVM IR; save the compiler's output as plain UTF-8 text";
+                return Err(self.error(odd.span.start, problem));
+            }
             if last.kind == Kind::Unterminated {
                 return Err(self.error(last.span.start, format!("this string never ends; {CUT}")));
             }
@@ -179,16 +197,23 @@ impl<'t> Scanner<'t> {
             (Kind::Word, b"target" | b"source_filename" | b"module") | (Kind::Mark(b'^'), _) => {
                 Ok(())
             }
-            (Kind::Local | Kind::Word, _)
-                if assigned && matches!(self.word(2), b"type" | b"comdat") =>
-            {
+            (Kind::Word, [b'$', ..]) if self.tokens.len() >= 4 => {
+                if self.word(self.tokens.len() - 1) == b"nodeduplicate" {
+                    self.kept_comdats.insert(self.comdat_name(0));
+                }
                 Ok(())
             }
+            (Kind::Local, _) if assigned && self.word(2) == b"type" => Ok(()),
             _ => Err(self.error(
                 first.span.start,
                 "expected a whole definition or declaration; is this LLVM IR, and all of it?",
             )),
         }
+    }
+
+    /// `$name` is one token, and `$"name"` is two.
+    fn comdat_name(&self, index: usize) -> &'t [u8] {
+        bare(self.word(index + usize::from(self.word(index) == b"$")))
     }
 
     fn name_in_header(&self) -> Result<usize, Error> {
@@ -267,15 +292,21 @@ impl<'t> Scanner<'t> {
                 "this name is defined twice; pass a single module",
             ));
         }
+        let comdat = (0..self.tokens.len())
+            .find(|&at| self.word(at) == b"comdat")
+            .map(|at| match self.word(at + 1) {
+                b"(" => self.comdat_name(at + 2),
+                _ => bare(self.word(name)),
+            });
         let symbol = &mut self.module.symbols[id as usize];
         symbol.definition = definition;
+        symbol.in_comdat = comdat.is_some_and(|comdat| !self.kept_comdats.contains(comdat));
         for token in self
             .tokens
             .iter()
             .filter(|it| it.depth == 0 && it.kind == Kind::Word)
         {
             match &self.text[token.span.range()] {
-                b"comdat" => symbol.in_comdat = true,
                 b"dso_local" | b"hidden" | b"protected" => symbol.dso_local = true,
                 word => symbol.linkage = Linkage::from_keyword(word).unwrap_or(symbol.linkage),
             }

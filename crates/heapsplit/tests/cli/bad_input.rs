@@ -68,6 +68,16 @@ fn files_as_people_save_them_give_the_same_module() {
         folder.write("in.ll", saved);
         assert_eq!(normalised(), clean);
     }
+    for (old, new, cause) in [
+        ('\n', "\r", "bare carriage return"),
+        (' ', "\u{a0}", "cannot stand in LLVM IR"),
+    ] {
+        folder.write("in.ll", text.replace(old, new));
+        assert_has(
+            &folder.refused("heapsplit clone in.ll -o out.ll --allow-empty"),
+            cause,
+        );
+    }
 }
 
 #[test]

@@ -1,4 +1,6 @@
 $guarded = comdat any
+$"kept one" = comdat nodeduplicate
+@kept = internal global i8 0, comdat($"kept one")
 @guard = internal global i8 0, comdat($guarded)
 @labels = global ptr blockaddress(@jumps, %there)
 @"odd name.memprof.1" = global i8 0
@@ -43,6 +45,16 @@ define weak_odr hidden void @"odd name"() {
 define protected void @0(ptr %0) {
   call void @"odd name"() ; not a call to @nowhere, nor a use of !99
   call void @"odd name"()
+  ret void
+}
+
+define internal void @initialiser() comdat($guarded) {
+  store i8 1, ptr @guard
+  ret void
+}
+
+define internal void @internalised() comdat($"kept one") {
+  store i8 1, ptr @kept
   ret void
 }
 
