@@ -40,7 +40,6 @@ impl Toolchain {
         let mut parts = clang.iter().rev().take(3).filter_map(|it| it.to_str());
         let named = parts.find_map(|it| version_after("clang-", it).or(version_after("llvm-", it)));
         let version = named.or_else(|| {
-            // A link to ccache or the like answers only to the name that it was called by.
             let output = Command::new(&clang).arg("--version").output().ok()?;
             let text = String::from_utf8(output.stdout).ok()?;
             text.split_once("clang version ")?

@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
 
 use crate::common::mimalloc::*;
-use crate::common::{NATURAL_ALIGNMENT, sys};
+use crate::common::{NATURAL_ALIGNMENT, PAGE_SIZE, sys};
 use crate::shadow::{self, GRANULE};
 use crate::{clock, contexts, out_of_address_space, thread};
 
@@ -176,7 +176,14 @@ pub unsafe fn resize(
         let header = header_of(block).read();
         let room = mi_usable_size(block.sub(1 << header.offset_log)) - (1 << header.offset_log);
         if size <= room && size >= room / 2 {
-            return begin(block, size, retire(block).offset_log);
+            // Reading a large block's cells at each small step would take quadratic time, so its
+            // accesses are left to count for its next life.
+            let kept = if header.size() > PAGE_SIZE {
+                size.min(header.size())
+            } else {
+                0
+            };
+            return begin(block, size, retire(block, kept).offset_log);
         }
         let moved = allocate(size, alignment, false, heap);
         if !moved.is_null() {
@@ -193,22 +200,23 @@ pub unsafe fn resize(
 pub unsafe fn free(block: *mut u8) {
     if !block.is_null() {
         // SAFETY: the block is live, and its header says where mimalloc's block starts.
-        unsafe { mi_free(block.sub(1 << retire(block).offset_log)) }
+        unsafe { mi_free(block.sub(1 << retire(block, 0).offset_log)) }
     }
 }
 
-/// Adds the block's life to its context's totals.
+/// Adds the block's life to its context's totals, but for the accesses to its first `kept` bytes.
 ///
 /// # Safety
 /// The block is live.
 #[inline(always)]
-unsafe fn retire(block: *mut u8) -> Header {
+unsafe fn retire(block: *mut u8, kept: usize) -> Header {
     // SAFETY: a live block has a header.
     let header = unsafe {
         (&raw mut (*header_of(block)).seal).write_volatile(0);
         header_of(block).read()
     };
-    let usage = shadow::usage(block.addr(), header.size(), true);
+    let kept = kept - kept % GRANULE;
+    let usage = shadow::usage(block.addr() + kept, header.size() - kept, true);
     thread::borrow(|recording| {
         let totals = &recording.totals[header.context()];
         totals.add_block(&header, &usage, clock::bytes(recording), clock::millis());

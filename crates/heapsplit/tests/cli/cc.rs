@@ -175,6 +175,18 @@ fn it_behaves_as_a_compiler_in_every_mode() {
 }
 
 #[test]
+fn unusual_control_flow_keeps_its_meaning() {
+    let folder = with_sources("");
+    let expected = folder.run("clang -O2 control_flow.c && ./a.out").out;
+    for level in ["-O0", "-O2 -g"] {
+        for mode in ["--record", "--use heapsplit.profile --all-heaps"] {
+            let build = format!("heapsplit cc {mode} {level} control_flow.c && ./a.out");
+            assert_eq!(folder.run(&build).out, expected, "{mode} {level}");
+        }
+    }
+}
+
+#[test]
 fn the_header_gives_hints_by_hand() {
     let folder = Folder::new();
     folder.write(
