@@ -20,9 +20,33 @@ pub struct Tradeoff {
 
 pub(super) struct Ranking {
     /// The hinted contexts, those to give up first coming first.
-    pub contexts: Vec<ContextId>,
-    /// The estimated result after giving up that many contexts, by falling growth.
-    pub steps: Vec<(usize, Tradeoff)>,
+    users: Vec<User>,
+    /// The size of each added copy.
+    sizes: Vec<u64>,
+    /// The estimated result after each peel, by falling growth.
+    steps: Vec<Tradeoff>,
+}
+
+impl Ranking {
+    /// The order in which to give contexts up, and how many are expected to go. One that cannot
+    /// fit the limit goes before all that can, so that it does not crowd out cheaper ones.
+    pub fn within(mut self, mut room: u64) -> (Vec<ContextId>, usize) {
+        let (mut fitting, mut order) = (Vec::new(), Vec::new());
+        for user in self.users.iter().rev() {
+            match room.checked_sub(user.copies.iter().map(|&copy| self.sizes[copy]).sum()) {
+                Some(left) => {
+                    room = left;
+                    user.copies.iter().for_each(|&copy| self.sizes[copy] = 0);
+                    fitting.push(user.id);
+                }
+                None => order.push(user.id),
+            }
+        }
+        let excess = order.len();
+        order.reverse();
+        order.extend(fitting.into_iter().rev());
+        (order, excess)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -52,11 +76,9 @@ pub(super) fn rank(graph: &ContextGraph, plan: &Plan) -> Ranking {
             .iter()
             .fold(0, |sum, user| sum.saturating_add(bytes(user.id))),
     };
-    let mut ranking = Ranking {
-        contexts: Vec::new(),
-        steps: vec![(0, left)],
-    };
-    let mut dropped = vec![false; hinted.len()];
+    let mut steps = vec![left];
+    // For each context, the peel that takes it. One that uses no added copy outlasts them all.
+    let mut peeled = vec![usize::MAX; hinted.len()];
     let mut queue: BinaryHeap<_> = copies
         .iter()
         .zip(0_usize..)
@@ -73,10 +95,10 @@ pub(super) fn rank(graph: &ContextGraph, plan: &Plan) -> Ranking {
                 copies: used,
                 worth,
             } = &hinted[user as usize];
-            if std::mem::replace(&mut dropped[user as usize], true) {
+            if peeled[user as usize] != usize::MAX {
                 continue;
             }
-            ranking.contexts.push(*id);
+            peeled[user as usize] = steps.len();
             left.hinted_bytes = left.hinted_bytes.saturating_sub(bytes(*id));
             for &copy in used {
                 copies[copy].worth -= worth;
@@ -93,18 +115,15 @@ pub(super) fn rank(graph: &ContextGraph, plan: &Plan) -> Ranking {
                 .into_iter()
                 .map(|copy| Reverse((copies[copy].worth, copy))),
         );
-        ranking.steps.push((ranking.contexts.len(), left));
+        steps.push(left);
     }
-    // These use no added copy, but may be why busy contexts need one.
-    let mut rest: Vec<_> = hinted
-        .iter()
-        .zip(dropped)
-        .filter(|(_, gone)| !gone)
-        .map(|(it, _)| it.id)
-        .collect();
-    rest.sort_by_key(|&id| bytes(id));
-    ranking.contexts.append(&mut rest);
-    ranking
+    let mut users: Vec<_> = peeled.into_iter().zip(hinted).collect();
+    users.sort_by_key(|(peel, user)| (*peel, user.worth));
+    Ranking {
+        users: users.into_iter().map(|(_, user)| user).collect(),
+        sizes: copies.iter().map(|copy| copy.size).collect(),
+        steps,
+    }
 }
 
 /// The added copies, and each hinted context with the added copies that it runs through.
@@ -162,11 +181,6 @@ impl ContextGraph {
     /// If the plan was not made for this program.
     pub fn tradeoffs(&self, plan: &Plan) -> Result<Vec<Tradeoff>, crate::Error> {
         crate::check::fits_program(self.program(), plan)?;
-        Ok(rank(self, plan)
-            .steps
-            .into_iter()
-            .rev()
-            .map(|(_, step)| step)
-            .collect())
+        Ok(rank(self, plan).steps.into_iter().rev().collect())
     }
 }

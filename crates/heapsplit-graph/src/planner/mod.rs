@@ -133,14 +133,14 @@ impl<'a> Planner<'a> {
     /// Bisects on how many of the ranked contexts to give up. The ranking only estimates growth,
     /// so each step plans in earnest.
     fn shrink(&self, full: &Plan, limit: u64) -> Attempt {
-        let ranking = growth::rank(self.graph, full);
+        let (order, mut count) = growth::rank(self.graph, full).within(limit);
         let giving_up = |count: usize| {
             // Start from no hint being required, so that giving up all of them costs nothing.
             let mut leaves = self.trie.leaves.clone();
             leaves
                 .iter_mut()
                 .for_each(|leaf| leaf.allowed |= AllocTypes::NOT_COLD);
-            for at in ranking.contexts[count..]
+            for at in order[count..]
                 .iter()
                 .filter_map(|id| self.trie.leaf_of[id.index()])
             {
@@ -148,11 +148,10 @@ impl<'a> Planner<'a> {
             }
             self.attempt(leaves)
         };
-        let (mut too_few, mut enough) = (0, ranking.contexts.len());
+        let (mut too_few, mut enough) = (0, order.len());
         let mut best = None;
-        let estimate = ranking.steps.iter().find(|(_, step)| step.growth <= limit);
-        let mut count = estimate.map_or(enough / 2, |&(count, _)| count);
-        while enough - too_few > (ranking.contexts.len() / GROWTH_RESOLUTION).max(1) {
+
+        while enough - too_few > (order.len() / GROWTH_RESOLUTION).max(1) {
             count = count.clamp(too_few + 1, enough - 1);
             let attempt = giving_up(count);
             if attempt.plan.growth <= limit {

@@ -201,6 +201,14 @@ fn a_growth_limit_keeps_the_most_bytes_for_the_code() {
         assert_eq!(listed, expected, "limit {limit}");
     }
     let (sketch, plan) = planned(sketch(&lines), &Options::new());
+    let dear = [
+        "cold*9000 m0 a0 b0 c0",
+        "not-cold m1 a0 b0 c0",
+        "cold*10 m4 e0",
+        "not-cold m5 e0",
+    ];
+    let (cheap, limited) = planned(crate::sketch::sketch(&dear), &Options::new().max_growth(20));
+    assert_eq!(cheap.hint(&limited, "m4 e0"), Cold);
     let curve = sketch.graph.tradeoffs(&plan).unwrap();
     let curve: Vec<_> = curve
         .iter()

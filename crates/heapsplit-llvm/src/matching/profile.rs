@@ -50,9 +50,10 @@ pub(super) fn read(
         starts.clear();
         let matching = walker.calls_matching(&frames, stack).filter(allocates);
         starts.extend(matching.map(|call| (call, walker.chain(call).len())));
-        let outside = stack
-            .first()
-            .is_none_or(|&frame| walker.leaves_module(&frames, frame));
+        let outside = frames.starts_outside(context.stack())
+            || stack
+                .first()
+                .is_none_or(|&frame| walker.leaves_module(&frames, frame));
         if starts.is_empty() && !outside {
             starts.extend(
                 merged

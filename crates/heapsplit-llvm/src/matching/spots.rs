@@ -179,15 +179,26 @@ impl<'a> ProfileFrames<'a> {
 
     /// The stack from the call to the allocator outward.
     pub fn past_allocator<'s>(&self, stack: &'s [u32]) -> &'s [u32] {
-        let inside = stack
-            .iter()
-            .rposition(|&it| self.in_allocator[it as usize])
-            .map_or(0, |at| at + 1);
+        let inside = self.allocator_frames(stack);
         let unknown = stack[inside..]
             .iter()
             .take_while(|&&it| self.outside[it as usize])
             .count();
         &stack[inside + unknown..]
+    }
+
+    /// Whether the allocator was called by a function that the module does not know.
+    pub fn starts_outside(&self, stack: &[u32]) -> bool {
+        stack
+            .get(self.allocator_frames(stack))
+            .is_some_and(|&it| self.outside[it as usize])
+    }
+
+    fn allocator_frames(&self, stack: &[u32]) -> usize {
+        stack
+            .iter()
+            .rposition(|&it| self.in_allocator[it as usize])
+            .map_or(0, |at| at + 1)
     }
 
     fn match_by_place(&mut self, profile: &Profile) {
