@@ -34,6 +34,7 @@ pub struct Policy {
     hot: bool,
     hot_density: Option<f64>,
     lifetime_types: bool,
+    cold_windows: Option<f64>,
 }
 
 impl Policy {
@@ -73,6 +74,13 @@ impl Policy {
         self
     }
 
+    /// Sets the share of the run's windows that a cold context is touched in less than, 0.2 by
+    /// default. It matters only with [`lifetime_types`](Self::lifetime_types).
+    pub fn cold_windows(mut self, share: f64) -> Self {
+        self.cold_windows = Some(share);
+        self
+    }
+
     /// Gives each of the profile's contexts a type.
     pub fn classify(&self, profile: &Profile) -> Classification {
         let lifetimes = profile.contexts().filter_map(|context| context.lifetime());
@@ -85,6 +93,7 @@ impl Policy {
             cold_density: self.cold_density.unwrap_or(scaled_density),
             hot_density: self.hot.then_some(self.hot_density.unwrap_or(HOT_DENSITY)),
             lifetime_types: self.lifetime_types,
+            cold_windows: self.cold_windows.unwrap_or(COLD_WINDOWS),
             by_windows: self.lifetime_types
                 && profile.contexts().len() > 0
                 && profile.contexts().all(|it| it.touched_share().is_some()),
@@ -98,7 +107,7 @@ impl Policy {
         };
         let lifetime_rule = self
             .lifetime_types
-            .then(|| LifetimeRule::new(profile, longest));
+            .then(|| LifetimeRule::new(profile, longest, result.cold_windows));
         let classify = |context| {
             let by_density = result.by_density(context);
             lifetime_rule
@@ -115,13 +124,15 @@ struct LifetimeRule {
     /// Stands in for the run's length in formats that do not record it.
     longest: Duration,
     min_weight: f64,
+    cold_windows: f64,
 }
 
 impl LifetimeRule {
-    fn new(profile: &Profile, longest: Duration) -> Self {
+    fn new(profile: &Profile, longest: Duration, cold_windows: f64) -> Self {
         let mut rule = Self {
             longest,
             min_weight: 0.0,
+            cold_windows,
         };
         let total: f64 = profile.contexts().map(|context| rule.weight(context)).sum();
         rule.min_weight = total * MIN_WEIGHT;
@@ -154,7 +165,7 @@ impl LifetimeRule {
             .surviving_share()
             .is_some_and(|share| share >= LONG_LIVED_SURVIVING);
         match context.touched_share() {
-            Some(touched) if survives && touched < COLD_WINDOWS => AllocType::Cold,
+            Some(touched) if survives && touched < self.cold_windows => AllocType::Cold,
             _ if survives => AllocType::LongLived,
             // Formats without windows miss the survivors that are freed just before exit.
             None if run_share >= LONG_LIVED_RUN_SHARE => AllocType::LongLived,
@@ -172,6 +183,7 @@ pub struct Classification {
     cold_density: f64,
     hot_density: Option<f64>,
     lifetime_types: bool,
+    cold_windows: f64,
     /// Whether windows, not lifetime and density, decide what is cold.
     by_windows: bool,
     longest: Duration,
@@ -253,7 +265,7 @@ impl fmt::Display for Classification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let longest = rounded(self.longest.as_secs_f64());
         if self.by_windows {
-            let share = 100.0 * COLD_WINDOWS;
+            let share = rounded(100.0 * self.cold_windows);
             write!(
                 f,
                 "cold: long-lived, and touched in under {share}% of the run"

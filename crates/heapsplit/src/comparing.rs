@@ -12,8 +12,6 @@ use crate::files;
 use crate::pipeline::progress;
 
 const PAGE: u64 = 4096;
-/// Memory figures vary little, so a few runs are enough.
-const MEMORY_RUNS: usize = 3;
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Measuring")]
@@ -34,7 +32,7 @@ pub(crate) struct CompareArgs {
 struct Side {
     seconds: Vec<f64>,
     outcomes: Vec<Outcome>,
-    memory: Vec<Memory>,
+    memory: Option<Memory>,
     instructions: Option<u64>,
     /// The runtime's own account of its heaps.
     heaps: String,
@@ -96,9 +94,7 @@ impl CompareArgs {
         {
             progress("Measuring", format_args!("the {name}"));
             let time = std::time::Duration::from_secs_f64(median(side.seconds.clone()));
-            for _ in 0..pairs.min(MEMORY_RUNS) {
-                side.memory.extend(meter.memory(command(), time)?);
-            }
+            side.memory = meter.memory(command, time)?;
             let count = self.instructions.then(|| meter.instructions(&command()));
             side.instructions = count.transpose()?;
         }
@@ -122,12 +118,9 @@ fn table(before: &Side, after: &Side) -> Result<String> {
             change(ratio)
         )
     };
-    let has_memory = !before.memory.is_empty() && !after.memory.is_empty();
-    if has_memory {
-        let both = |figure: fn(&Memory) -> u64| {
-            [before, after]
-                .map(|side| median(side.memory.iter().map(|it| figure(it) as f64).collect()))
-        };
+    let memory = before.memory.zip(after.memory);
+    if let Some((old, new)) = memory {
+        let both = |figure: fn(&Memory) -> u64| [old, new].map(|it| figure(&it) as f64);
         let pages = both(|it| it.touched / PAGE);
         row(
             "pages touched",
@@ -162,7 +155,7 @@ fn table(before: &Side, after: &Side) -> Result<String> {
     let spread = format!("  (pairs: {least} to {most})");
     let seconds = [before, after].map(|side| format!("{:.3} s", median(side.seconds.clone())));
     row("CPU time", seconds, median(ratios), &spread)?;
-    if !has_memory {
+    if memory.is_none() {
         writeln!(
             table,
             "{:<18}not measured: the run is too short; give it more work",

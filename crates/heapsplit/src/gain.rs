@@ -6,9 +6,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use heapsplit_graph::AllocType;
-use heapsplit_profile::{Context, Profile};
+use heapsplit_profile::{Classification, Context, Policy, Profile};
 use heapsplit_report::Bytes;
 
 const PAGE: f64 = 4096.0;
@@ -16,9 +17,10 @@ const PAGE: f64 = 4096.0;
 const SLAB: f64 = 65536.0;
 /// What a heap wastes in partly filled slabs, for each power of two of block size that it holds.
 const OVERHEAD: f64 = SLAB / 2.0;
-/// Every block is touched when it is filled, in one of at least 16 windows. Its neighbours are
-/// filled then too, so that touch says nothing about mixing.
-const FIRST_TOUCH: f64 = 1.0 / 16.0;
+/// The share of the run that a window can be: the recorder ends with 16 to 32 of them.
+const WINDOW: RangeInclusive<f64> = 0.031..=0.0625;
+/// The shares of the run's windows at which to try dividing cold survivors from busy ones.
+const COLD_LINES: [f64; 7] = [0.14, 0.1, 0.07, 0.05, 0.3, 0.45, 0.7];
 /// The touched memory that is not heap: code, stacks and statics.
 const BACKGROUND: f64 = 1024.0 * 1024.0;
 /// A heap must save this share of the touched or the resident memory.
@@ -36,6 +38,31 @@ pub(crate) struct Gain {
 /// Whether the profile comes from our recorder, which alone measures what the model needs.
 pub(crate) fn is_recorded(profile: &Profile) -> bool {
     profile.contexts().any(|it| it.touched_share().is_some())
+}
+
+/// Classifies by `policy`, but moves the line between cold and busy survivors to where it gains
+/// most. Under skewed load even the keys of a table are seldom touched, only less so than its values.
+pub(crate) fn classify(policy: &Policy, profile: &Profile) -> Classification {
+    let mut best = policy.classify(profile);
+    if is_recorded(profile) {
+        let mut least = Cost::of(profile, best.types()).touched;
+        for line in COLD_LINES {
+            let classes = policy.clone().cold_windows(line).classify(profile);
+            let touched = Cost::of(profile, classes.types()).touched;
+            if touched < (1.0 - WORTHWHILE) * least {
+                (best, least) = (classes, touched);
+            }
+        }
+    }
+    best
+}
+
+/// One window's share of the run, as shown by the survivors that were touched only once.
+fn window(profile: &Profile) -> f64 {
+    (profile.contexts())
+        .filter(|it| it.surviving_share() == Some(1.0))
+        .filter_map(|it| it.touched_share().filter(|it| WINDOW.contains(it)))
+        .fold(*WINDOW.end(), f64::min)
 }
 
 impl Gain {
@@ -103,10 +130,14 @@ struct Cost {
 
 impl Cost {
     fn of(profile: &Profile, types: &[AllocType]) -> Self {
+        let window = window(profile);
         let mut pools: BTreeMap<(AllocType, u32), Pool> = BTreeMap::new();
         for (context, &heap) in profile.contexts().zip(types) {
             let size = (context.bytes() / context.count().max(1)).max(8);
-            pools.entry((heap, size.ilog2())).or_default().add(context);
+            pools
+                .entry((heap, size.ilog2()))
+                .or_default()
+                .add(context, window);
         }
         let mut cost = Self {
             live: 0.0,
@@ -144,12 +175,13 @@ struct Pool {
 }
 
 impl Pool {
-    fn add(&mut self, context: Context<'_>) {
+    fn add(&mut self, context: Context<'_>, window: f64) {
         let bytes = context.bytes() as f64;
         let live = bytes * context.run_share().unwrap_or(0.0);
         let surviving = context.surviving_share().unwrap_or(0.0);
         let touched = context.touched_share().unwrap_or(1.0);
-        let filled = (bytes * touched.min(FIRST_TOUCH)).min(live);
+        // Neighbours are filled together, so that first touch says nothing about mixing.
+        let filled = (bytes * touched.min(window)).min(live);
         self.live += live;
         self.filled += filled;
         self.busy += (bytes * touched).min(live) - filled;

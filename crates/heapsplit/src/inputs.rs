@@ -34,14 +34,16 @@ pub(crate) struct PolicyArgs {
 
 impl PolicyArgs {
     /// Our own recorder's profiles get the lifetime types, unless a threshold asks for LLVM's rule.
-    pub fn policy_for(&self, profile: &Profile) -> Policy {
+    pub fn classify(&self, profile: &Profile) -> Classification {
         let has_threshold = self.cold_lifetime.is_some() || self.cold_density.is_some();
         let by_default = !has_threshold && crate::gain::is_recorded(profile);
-        self.policy()
-            .lifetime_types(self.lifetime_types || by_default)
+        let policy = self
+            .policy()
+            .lifetime_types(self.lifetime_types || by_default);
+        crate::gain::classify(&policy, profile)
     }
 
-    pub fn policy(&self) -> Policy {
+    fn policy(&self) -> Policy {
         let mut policy = Policy::new()
             .hot(self.hot)
             .lifetime_types(self.lifetime_types);
@@ -135,7 +137,7 @@ impl ContextArgs {
             });
         }
         let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
-        let classes = self.policy.policy_for(&profile).classify(&profile);
+        let classes = self.policy.classify(&profile);
         timings.end("read profile");
         let types = classes.types().to_vec();
         let contexts = Contexts::new(module, &allocators, profile, classes, &types)

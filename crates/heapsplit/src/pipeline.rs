@@ -26,6 +26,9 @@ pub(crate) struct SplitArgs {
     /// Whether a profile that matches nothing is only a warning.
     #[arg(skip)]
     pub allow_empty: bool,
+    /// The default growth cap allows at least this many instructions.
+    #[arg(skip)]
+    pub least_cap: u64,
     #[command(flatten)]
     pub policy: PolicyArgs,
     #[command(flatten)]
@@ -128,7 +131,9 @@ impl Pipeline<'_> {
         }
 
         let mut planning = args.planning.clone();
-        let cap = *planning.max_growth.get_or_insert(DEFAULT_GROWTH);
+        let size = contexts.matching.graph().program().size().max(1);
+        let default = DEFAULT_GROWTH.max(args.least_cap as f64 / size as f64);
+        let cap = *planning.max_growth.get_or_insert(default);
         let plan = planning.plan(&mut contexts)?;
         module.write(contexts.matching.sites(), &plan, self.delivery, out)?;
         gain.iter().for_each(crate::tell);

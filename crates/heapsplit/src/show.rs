@@ -52,7 +52,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let profile = read_profiles(&args.profiles, args.binary.as_deref())?;
-    let classes = args.policy.policy_for(&profile).classify(&profile);
+    let classes = args.policy.classify(&profile);
     let view = View {
         args,
         profile: &profile,

@@ -36,6 +36,7 @@ pub struct Build {
 #[derive(Deserialize)]
 struct Message {
     executable: Option<PathBuf>,
+    target: Option<project::Target>,
     #[serde(default)]
     linked_paths: Vec<String>,
 }
@@ -61,10 +62,12 @@ impl Build {
         stand_in::install(&mut cargo, &folder)?;
         let messages = messages_of(&mut cargo)?;
 
-        // A test's build also makes the package's binaries, but it comes last.
-        let mut executables = messages.iter().filter_map(|it| it.executable.as_ref());
+        // A test's build also makes the package's binaries.
+        let mut executables = (messages.iter())
+            .filter(|it| it.target.as_ref().is_some_and(|it| it.is(project.kind())))
+            .filter_map(|it| it.executable.as_ref());
         let executable = executables
-            .next_back()
+            .next()
             .ok_or_else(|| Error::Project(format!("`{}` is not an executable", project.name())))?;
         let library_paths = (messages.iter().flat_map(|it| &it.linked_paths))
             .map(|path| PathBuf::from(path.split_once('=').map_or(&**path, |it| it.1)))

@@ -85,9 +85,15 @@ struct Package {
 }
 
 #[derive(Deserialize)]
-struct Target {
+pub(super) struct Target {
     name: String,
     kind: Vec<String>,
+}
+
+impl Target {
+    pub fn is(&self, kind: Kind) -> bool {
+        self.kind.iter().any(|it| it == kind.name())
+    }
 }
 
 impl Project {
@@ -177,7 +183,7 @@ fn choose<'a>(
     let all: Vec<_> = packages
         .into_iter()
         .flat_map(|package| package.targets.iter().map(move |it| (package, it)))
-        .filter(|(_, target)| target.kind.iter().any(|it| it == kind.name()))
+        .filter(|(_, target)| target.is(kind))
         .collect();
     let asked_for = selection.executable.as_ref().map(|it| &it.1);
     let mut fitting = all.iter().filter(|(package, target)| {

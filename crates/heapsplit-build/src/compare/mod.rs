@@ -13,6 +13,9 @@ use crate::error::at;
 use crate::{Error, process};
 pub use memory::Memory;
 
+const MEMORY_ATTEMPTS: usize = 5;
+const TIME_TOLERANCE: f64 = 0.04;
+
 /// What a run printed to stdout, and how it ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -48,8 +51,29 @@ impl Meter {
     }
 
     /// The memory used by a run that takes about `cpu_time`, or `None` if it ends too soon to tell.
-    pub fn memory(&self, command: Command, cpu_time: Duration) -> Result<Option<Memory>, Error> {
-        Ok(self.watch(command, |it| memory::sample(it, cpu_time))?.0)
+    ///
+    /// A window holds the right share of the work only if the run takes the time expected, so the
+    /// program is run again, a few times at most, until it does.
+    pub fn memory(
+        &self,
+        command: &dyn Fn() -> Command,
+        mut cpu_time: Duration,
+    ) -> Result<Option<Memory>, Error> {
+        let (mut best, mut least_error) = (None, f64::INFINITY);
+        for _ in 0..MEMORY_ATTEMPTS {
+            let sample =
+                |child: &Child| Ok((memory::sample(child, cpu_time)?, process::cpu_time(child)));
+            let ((memory, taken), _) = self.watch(command(), sample)?;
+            let error = (taken.div_duration_f64(cpu_time) - 1.0).abs();
+            if error < least_error {
+                (best, least_error) = (memory, error);
+            }
+            if error < TIME_TOLERANCE {
+                break;
+            }
+            cpu_time = taken;
+        }
+        Ok(best)
     }
 
     /// The instructions executed, counted by Valgrind.

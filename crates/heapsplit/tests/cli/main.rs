@@ -1,6 +1,10 @@
 //! Tests of the commands, run as a user would.
 
 mod bad_input;
+mod bitcode;
+mod cargo;
+mod cc;
+mod cc_recorder;
 mod copies;
 mod end_to_end;
 mod matching;
