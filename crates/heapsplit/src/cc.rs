@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
-use heapsplit_build::cc::{Link, Merged, Product, Toolchain, lower_constructors};
+use heapsplit_build::cc::{Link, Merged, Product, Toolchain, prepare};
 use heapsplit_llvm::{Allocators, Delivery};
 use heapsplit_runtime::{HEADER, LINK_ARGUMENTS, Language};
 
@@ -20,6 +20,8 @@ use crate::{files, tell};
 /// Holds the driver's own options while clang runs, each after `SEPARATOR`.
 const OPTIONS_VARIABLE: &str = "HEAPSPLIT_LINKING";
 const SEPARATOR: u8 = 0x1f;
+/// In instructions. With its libraries outside the module, a tenth of a small program is too little.
+const LEAST_GROWTH_CAP: u64 = 10_000;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -135,6 +137,7 @@ fn split(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Re
         binary: args.binary.as_deref().map(find_upwards),
         // A build also links tools and tests that the profile never saw.
         allow_empty: true,
+        least_cap: LEAST_GROWTH_CAP,
         ..args.split.clone()
     };
     let mode = match (args.record, args.no_hints) {
@@ -162,7 +165,7 @@ fn split(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Re
             Delivery::Runtime
         },
     };
-    let text = lower_constructors(pipeline.optimise(llvm.parse(merged.bitcode())?, None)?);
+    let text = prepare(&pipeline.optimise(llvm.parse(merged.bitcode())?, None)?);
     check_module(&text, tcmalloc)?;
     let object = pipeline.compile(&text, mode)?;
     if tcmalloc {

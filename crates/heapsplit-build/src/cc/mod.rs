@@ -7,15 +7,15 @@
 mod archive;
 mod arguments;
 mod compile;
-mod constructors;
 mod link;
+mod prepare;
 mod toolchain;
 
 use std::path::PathBuf;
 
 pub use compile::is_probe;
-pub use constructors::lower_constructors;
 pub use link::{Link, Merged, Product};
+pub use prepare::prepare;
 pub use toolchain::Toolchain;
 
 /// Why a C or C++ build cannot go on.

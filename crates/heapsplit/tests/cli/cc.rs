@@ -111,7 +111,7 @@ fn llvms_raw_profile_drives_tcmallocs_hints_or_our_heaps() {
          && mv memprof.profraw.* raw && clang++ -shared -fPIC hot_cold_new.cpp -o libtcmalloc.so",
     );
     let build = |options: &str| {
-        let profile = "--use raw --binary profiled --cold-lifetime 100ms --max-growth 100%";
+        let profile = "--use raw --binary profiled --cold-lifetime 100ms";
         folder.run(&format!("heapsplit c++ {profile} {options} -O2 keeper.cpp -L. -ltcmalloc -Wl,-rpath,. -o app")).err
     };
     build("--tcmalloc");
