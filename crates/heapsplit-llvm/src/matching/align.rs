@@ -126,7 +126,6 @@ fn anchors(groups: &BTreeMap<Leads, Group>) -> Vec<(Place, Place)> {
 
 impl Group {
     /// Whether a profiled call is gone from its place while a like call stands somewhere new.
-
     fn has_moved(&self, explained: impl Fn(Place) -> bool) -> bool {
         let mut gone = self
             .profiled
