@@ -92,7 +92,7 @@ fn measure(folder: &Path, &[_, language, sources, arguments]: &[&str; 4]) {
         baseline / native
     );
 
-    print!("{}", link("--use recording.profile --all-heaps", "split"));
+    print!("{}", link("--use recording.profile", "split"));
     let report = shell(
         folder,
         &format!("HEAPSPLIT_STATS=1 ./split {arguments} 2>&1 >split.out"),

@@ -47,6 +47,9 @@ pub(crate) struct Args {
     /// Build on the same allocator but unsplit, as the baseline for `heapsplit compare`
     #[arg(long, group = "mode")]
     no_hints: bool,
+    /// Estimate the gain, and leave out the heaps that are not expected to pay [default: keep all]
+    #[arg(long, conflicts_with = "all_heaps")]
+    paying_heaps: bool,
     /// Print heapsplit.h, which is also on the include path of every compilation
     #[arg(long, group = "mode")]
     print_header: bool,
@@ -137,6 +140,8 @@ fn split(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Re
         binary: args.binary.as_deref().map(find_upwards),
         // A build also links tools and tests that the profile never saw.
         allow_empty: true,
+        // The estimate misses what an interpreter with a garbage collector gains.
+        all_heaps: !args.paying_heaps,
         least_cap: LEAST_GROWTH_CAP,
         ..args.split.clone()
     };

@@ -38,7 +38,10 @@ fn a_make_project_is_split_and_compared() {
     make("--no-hints");
     assert_eq!(run_split(&folder, "./app"), (expected.clone(), [0, 0]));
     folder.run("mv app baseline && sed -i '1i /* An edit after recording. */' store.c");
-    assert_has(&make("--use heapsplit.profile"), "fewer pages touched");
+    assert_has(
+        &make("--use heapsplit.profile --paying-heaps"),
+        "fewer pages touched",
+    );
     let (output, [cold, _]) = run_split(&folder, "./app");
     assert_eq!((output, cold), (expected, 50_000 * 60));
 
@@ -67,7 +70,7 @@ fn a_cmake_project_with_a_static_library_is_split() {
         "libjournal.a(native.c.o), libstdc++",
     );
     assert_eq!(folder.run("record/app").out, expected);
-    build("split", "--use heapsplit.profile --all-heaps");
+    build("split", "--use heapsplit.profile");
     let (output, [cold, _]) = run_split(&folder, "split/app");
     assert_eq!(output, expected);
     // libstdc++ allocates 2 MB for the entries, and their vector doubles up to 256 KiB.
@@ -92,7 +95,7 @@ fn a_scope_reaches_a_library_and_nothing_else() {
     };
     assert_has(&build("--record"), "libvisit.so");
     folder.run("./app");
-    build("--use heapsplit.profile --all-heaps");
+    build("--use heapsplit.profile");
     let (output, [cold, long_lived]) = run_split(&folder, "./app");
     assert_eq!(output, "done\n");
     // The library keeps 800 blocks and throws 100 exceptions. One leak would add 100,000 bytes.
@@ -179,7 +182,7 @@ fn unusual_control_flow_keeps_its_meaning() {
     let folder = with_sources("");
     let expected = folder.run("clang -O2 control_flow.c && ./a.out").out;
     for level in ["-O0", "-O2 -g"] {
-        for mode in ["--record", "--use heapsplit.profile --all-heaps"] {
+        for mode in ["--record", "--use heapsplit.profile"] {
             let build = format!("heapsplit cc {mode} {level} control_flow.c && ./a.out");
             assert_eq!(folder.run(&build).out, expected, "{mode} {level}");
         }
