@@ -2,9 +2,10 @@
 //!
 //! [`Llvm`] is libLLVM, loaded at run time so that nothing is needed to build this crate.
 
-pub mod cc;
 #[cfg(target_os = "linux")]
 pub mod cargo;
+#[cfg(target_os = "linux")]
+pub mod cc;
 #[cfg(target_os = "linux")]
 pub mod compare;
 mod error;

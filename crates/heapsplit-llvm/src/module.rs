@@ -36,7 +36,7 @@ pub(crate) struct Symbol<'t> {
     pub linkage: Linkage,
     pub dso_local: bool,
     /// Whether it is in a comdat that the linker may discard.
-pub in_comdat: bool,
+    pub in_comdat: bool,
     pub address_taken: bool,
     pub block_address_taken: bool,
 }
