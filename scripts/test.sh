@@ -29,6 +29,10 @@ clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,
   -- -std=c++17 -Wall -Wextra -Werror
 clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,*/}*.c benchmarks/c/*.c \
   crates/heapsplit-runtime/{tests/heaps,benches}/*.c -- -Icrates/heapsplit-runtime/include -Wall -Wextra -Werror
+for crate in examples/{cold-index,batch-load} benchmarks/rust crates/heapsplit/tests/data/rust-service; do
+  cargo fmt --all --check --manifest-path "$crate/Cargo.toml"
+  cargo clippy --locked --workspace --all-targets --manifest-path "$crate/Cargo.toml" -- -D warnings
+done
 cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets -- -D warnings
 RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps

@@ -9,7 +9,7 @@ cd "$(dirname "$0")"
 workloads="\
 cold-index|../../examples/cold-index|20000|100000
 batch-load|../../examples/batch-load|200000|600000
-search|.|30000 1|100000 2
+search|.|30000 1|120000 2
 cache|.|50000 1|140000 2
 script|.|30000 1|120000 2
 markdown|.|60 1|150 2"
