@@ -50,6 +50,7 @@ pub(crate) fn scan(text: &[u8]) -> Result<Module<'_>, Error> {
         at,
         tokens: Vec::new(),
         kept_comdats: FxHashSet::default(),
+        comdat_members: Vec::new(),
     };
     while scanner.at < text.len() {
         if !scanner.one_line_node()? {
@@ -57,6 +58,7 @@ pub(crate) fn scan(text: &[u8]) -> Result<Module<'_>, Error> {
         }
     }
     scanner.check_everything_is_defined()?;
+    scanner.mark_discardable_comdats();
     Ok(scanner.module)
 }
 
@@ -69,6 +71,8 @@ struct Scanner<'t> {
     tokens: Vec<Token>,
     /// The comdats that the linker never swaps for another file's, as internalising leaves them.
     kept_comdats: FxHashSet<&'t [u8]>,
+    /// Each symbol that is in a comdat, with the comdat's name.
+    comdat_members: Vec<(u32, &'t [u8])>,
 }
 
 impl<'t> Scanner<'t> {
@@ -211,6 +215,20 @@ impl<'t> Scanner<'t> {
         }
     }
 
+    /// A comdat with only local members, as link-time optimisation leaves many, has no rival.
+    fn mark_discardable_comdats(&mut self) {
+        let symbols = &mut self.module.symbols;
+        let exported = self
+            .comdat_members
+            .iter()
+            .filter(|(id, _)| symbols[*id as usize].linkage != Linkage::Local);
+        let shared: FxHashSet<_> = exported.map(|&(_, comdat)| comdat).collect();
+        for (id, comdat) in &self.comdat_members {
+            symbols[*id as usize].in_comdat =
+                shared.contains(comdat) && !self.kept_comdats.contains(comdat);
+        }
+    }
+
     /// `$name` is one token, and `$"name"` is two.
     fn comdat_name(&self, index: usize) -> &'t [u8] {
         bare(self.word(index + usize::from(self.word(index) == b"$")))
@@ -300,7 +318,8 @@ impl<'t> Scanner<'t> {
             });
         let symbol = &mut self.module.symbols[id as usize];
         symbol.definition = definition;
-        symbol.in_comdat = comdat.is_some_and(|comdat| !self.kept_comdats.contains(comdat));
+        self.comdat_members
+            .extend(comdat.map(|comdat| (id, comdat)));
         for token in self
             .tokens
             .iter()

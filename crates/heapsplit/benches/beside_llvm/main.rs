@@ -130,10 +130,11 @@ impl Bench {
         ];
         for (name, make) in programs {
             let program = make();
-            self.write(&program)?;
+            program.write_module(false, self.create("plain.ll")?)?;
+            program.write_stored_profile(self.create("indexed")?)?;
             program.write_module(true, self.create("annotated.ll")?)?;
             drop(program);
-            self.run("heapsplit merge profile.yaml -o indexed && rm profile.yaml")?;
+
             let [profile, annotated] = modes().map(|(_, _, [_, ours])| self.measure(&ours));
             println!(
                 "| {name} | {} MB | {} | {} |",
@@ -149,14 +150,10 @@ impl Bench {
         Ok(BufWriter::new(File::create(self.0.path().join(name))?))
     }
 
-    fn write(&self, program: &Program) -> Result<()> {
-        program.write_module(false, self.create("plain.ll")?)?;
-        Ok(program.write_profile(self.create("profile.yaml")?)?)
-    }
-
     /// Has LLVM index the profile and annotate the module.
     fn prepare(&self, program: &Program) -> Result<()> {
-        self.write(program)?;
+        program.write_module(false, self.create("plain.ll")?)?;
+        program.write_profile(self.create("profile.yaml")?)?;
         self.run("llvm-profdata merge profile.yaml -o indexed")?;
         self.run("opt -passes='memprof-use<profile-filename=indexed>' -S plain.ll -o annotated.ll")
             .map(drop)

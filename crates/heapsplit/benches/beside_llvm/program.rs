@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use fastrand::Rng;
-use heapsplit_profile::{guid, stack_id};
+use heapsplit_profile::{Frame, Measures, ProfileBuilder, guid, stack_id};
 
 const LEVELS: usize = 12;
 
@@ -235,6 +236,26 @@ impl Program {
             &stack[..=shared.max().unwrap_or(0)]
         });
         cold.collect()
+    }
+
+    /// The profile in our own format, since at the largest size its YAML would take gigabytes.
+    pub fn write_stored_profile(&self, mut out: impl Write) -> io::Result<()> {
+        let (mut builder, guids) = (ProfileBuilder::new(), self.guids());
+        for (stack, cold) in &self.contexts {
+            let stack: Vec<_> = stack
+                .iter()
+                .map(|&(f, call)| builder.frame(Frame::new(guids[f], call as u32 + 1, 1)))
+                .collect();
+            let (seconds, density) = if *cold { (400, 0.01) } else { (1, 9.0) };
+            builder.add(
+                &stack,
+                &Measures::new(1, 16)
+                    .total_lifetime(Duration::from_secs(seconds))
+                    .density(density),
+            );
+        }
+        builder.finish().write(&mut out)?;
+        out.flush()
     }
 
     /// The profile in LLVM's YAML form, with the call-site records that LLVM needs.

@@ -103,7 +103,7 @@ fn a_whole_rust_program() {
 fn functions_that_must_be_left_alone_are() {
     let text = include_str!("../data/obstacles.ll");
     let module = Module::parse(text.as_bytes()).unwrap();
-    let obstacles: Vec<_> = (0..11)
+    let obstacles: Vec<_> = (0..12)
         .map(|it| module.obstacle_in(heapsplit_graph::FunctionId::new(it)))
         .collect();
     use Obstacle::{
@@ -123,12 +123,12 @@ fn functions_that_must_be_left_alone_are() {
     );
     assert_eq!(
         obstacles[6..],
-        [None, Some(Replaceable), None, Some(ComdatLocal), None]
+        [None, Some(Replaceable), None, Some(ComdatLocal), None, None]
     );
 
     let folder = Folder::new();
     folder.write("in.ll", text);
-    assert_eq!(copy_everything(&folder), 4);
+    assert_eq!(copy_everything(&folder), 5);
     assert_has(
         &folder.read("out.ll"),
         "define internal void @\"odd name.memprof.2\"()",

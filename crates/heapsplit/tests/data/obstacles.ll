@@ -1,4 +1,5 @@
 $guarded = comdat any
+$merged = comdat any
 $"kept one" = comdat nodeduplicate
 @kept = internal global i8 0, comdat($"kept one")
 @guard = internal global i8 0, comdat($guarded)
@@ -55,6 +56,11 @@ define internal void @initialiser() comdat($guarded) {
 
 define internal void @internalised() comdat($"kept one") {
   store i8 1, ptr @kept
+  ret void
+}
+
+define internal void @merged() comdat {
+  call void @merged()
   ret void
 }
 
