@@ -153,6 +153,19 @@ impl<'t> Module<'t> {
             .any(|call| call.memprof.is_some() || self.memprof_attribute(call).is_some())
     }
 
+    /// How many calls have the cold attribute already. They keep it unless a profile is given.
+    pub fn cold_calls(&self) -> usize {
+        self.calls
+            .iter()
+            .filter(|call| self.memprof_attribute(call) == Some(b"\"cold\""))
+            .count()
+    }
+
+    /// Whether the module defines or declares this symbol.
+    pub fn has_symbol(&self, name: &str) -> bool {
+        self.symbol_ids.contains_key(name.as_bytes())
+    }
+
     /// Whether some call has a debug location or a `!callsite` id, by which to match a profile.
     pub fn has_locations(&self) -> bool {
         self.calls

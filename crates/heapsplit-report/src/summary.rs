@@ -255,7 +255,10 @@ impl fmt::Display for Summary {
             .try_for_each(|note| write!(f, "\nnote: {note}"))?;
         match (asking.is_empty(), &self.thresholds) {
             (false, _) => Ok(()),
-            (true, None) => write!(f, "\nwarning: no context is cold, so no hint was added"),
+            (true, None) => write!(
+                f,
+                "\nwarning: no listed context is cold, so no hint was added"
+            ),
             (true, Some(_)) => write!(
                 f,
                 "\nwarning: no context is cold, so nothing is hinted; `heapsplit show` says what other thresholds give"

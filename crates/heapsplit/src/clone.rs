@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use heapsplit_llvm::Delivery;
+use heapsplit_graph::Plan;
+use heapsplit_llvm::{Delivery, Matching, Module};
 
 use crate::bitcode;
 use crate::inputs::{ContextArgs, ModuleFile};
@@ -55,6 +56,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         module.write(contexts.matching.sites(), &plan, delivery, out)
     })?;
     timings.end("write");
+    if args.lower {
+        warn_of_unlowered_hints(&module, &contexts.matching, &plan);
+    }
     let cautious = args.planning.is_cautious(&contexts);
     args.reporting.report(&Planned {
         name: &file.name,
@@ -63,4 +67,22 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         plan: &plan,
         cautious,
     })
+}
+
+fn warn_of_unlowered_hints(module: &Module<'_>, matching: &Matching, plan: &Plan) {
+    let copies = matching
+        .graph()
+        .program()
+        .functions()
+        .flat_map(|(function, _)| plan.copies(function));
+    let hints = copies.flat_map(|copy| copy.hints());
+    let unlowered = hints
+        .filter(|hint| !module.lowering_delivers(matching.sites(), hint.call))
+        .count();
+    if unlowered > 0 {
+        crate::tell(format_args!(
+            "warning: {unlowered} of the hinted calls get only the attribute: --lower rewrites only `new` \
+             expressions, and not if the module has its own operator new; `heapsplit cc` delivers every hint"
+        ));
+    }
 }

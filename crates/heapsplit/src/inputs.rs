@@ -124,6 +124,11 @@ impl ContextArgs {
             .allocators
             .iter()
             .fold(Allocators::new(), Allocators::with);
+        for absent in self.allocators.iter().filter(|it| !module.has_symbol(it)) {
+            crate::tell(format_args!(
+                "warning: {name} has no function {absent}; give --allocator its mangled name"
+            ));
+        }
         if self.profiles.is_empty() {
             if !self.allow_empty && !module.has_annotations() {
                 bail!("{name} {NO_ANNOTATIONS}");

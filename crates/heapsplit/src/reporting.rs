@@ -84,9 +84,13 @@ impl Planned<'_> {
             });
         let run = Run::new(self.name, matching.graph(), self.plan, observed.collect());
         match profile {
-            None => run.notes(
-                (self.cautious && self.plan.added_copies() > 0).then(|| CAUTIOUS.to_owned()),
-            ),
+            None => {
+                let settled = self.module.cold_calls();
+                let kept = (settled > 0).then(|| format!("LLVM had already marked {settled} of the calls cold; they keep that hint, and are not counted above"));
+                run.notes(kept).notes(
+                    (self.cautious && self.plan.added_copies() > 0).then(|| CAUTIOUS.to_owned()),
+                )
+            }
             Some((profile, classes)) => run
                 .thresholds(Thresholds::new(
                     classes.cold_lifetime(),

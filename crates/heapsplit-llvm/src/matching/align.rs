@@ -1,7 +1,8 @@
 //! Pairing one function's profiled calls with its calls in the module, when lines may have moved.
 //!
 //! A doubtful pair is left out. Its context is then cut short there, which can cost a hint but
-//! cannot hand it another call's.
+//! does not hand it another call's. What cannot be seen is an edit that leaves a like call, in
+//! the same column, on every profiled line.
 
 use std::collections::BTreeMap;
 
@@ -39,6 +40,7 @@ struct Group {
 pub(super) fn align(
     profiled: &[Placed],
     present: &[Placed],
+    inlined: bool,
     reaches: impl Fn(Leads, Leads) -> bool,
 ) -> Vec<(u32, u32)> {
     let mut groups: BTreeMap<Leads, Group> = BTreeMap::new();
@@ -107,7 +109,7 @@ pub(super) fn align(
             }
         }
         // Some inlined copies of a call may be merged while others keep their line.
-        if pairs.len() == before || !moved {
+        if pairs.len() == before || (inlined && !moved) {
             pairs.extend(at(None).filter(alike).map(|it| (call.id, it.id)));
         }
     }
@@ -135,7 +137,23 @@ impl Group {
             .present
             .iter()
             .any(|place| self.profiled.binary_search(place).is_err());
-        !self.has_merged && appeared && gone.any(|&place| !explained(place))
+        appeared
+            && gone.any(|&place| !explained(place) && (!self.has_merged || self.slides_from(place)))
+    }
+
+    /// Merging explains a missing call too. But not if the like calls after it are profiled ones
+    /// and then a new one in its column: that is how a run of calls looks once it has slid.
+    fn slides_from(&self, gone: Place) -> bool {
+        let (before, after) = self
+            .present
+            .split_at(self.present.partition_point(|&it| it < gone));
+        let slid = |run: &mut dyn Iterator<Item = &Place>| {
+            let new = run
+                .enumerate()
+                .find(|(_, place)| self.profiled.binary_search(place).is_err());
+            new.is_some_and(|(passed, place)| passed > 0 && place.1 == gone.1)
+        };
+        slid(&mut after.iter()) || slid(&mut before.iter().rev())
     }
 
     /// Whether there are as many calls as before, all indented alike.

@@ -25,6 +25,8 @@ pub(super) struct Spots {
     /// For each function, where the calls that come last in it lead.
     last_calls_in: FxHashMap<u64, Vec<Leads>>,
     allocators: FxHashSet<u64>,
+    /// The functions that were inlined somewhere.
+    inlined: FxHashSet<u64>,
 }
 
 impl Spots {
@@ -73,7 +75,9 @@ impl Spots {
             {
                 spots.last_calls_in.entry(caller).or_default().push(leads);
             }
+            let mut inner_function = None;
             chains.push(debug.chain(call.location).map(|frame| {
+                spots.inlined.extend(inner_function.replace(frame.function));
                 let place = (frame.line != 0).then_some((frame.line_offset, frame.column));
                 let id = *by_place
                     .entry((frame.function, place))
@@ -236,6 +240,7 @@ impl<'a> ProfileFrames<'a> {
             for (frame, spot) in align(
                 &calls,
                 without_columns.as_deref().unwrap_or(present),
+                self.spots.inlined.contains(&function),
                 |from, to| self.spots.reaches_by_tail_calls(from, to),
             ) {
                 self.spots_of[frame as usize].push(spot);

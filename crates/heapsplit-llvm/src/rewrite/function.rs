@@ -5,7 +5,8 @@ use heapsplit_graph::{AllocType, CopyPlan, FunctionId, Plan, Route};
 use super::copy::copy_templates;
 use super::hints::{Delivery, Hints};
 use super::template::{Hole, Template, push_number};
-use crate::module::{Function, Target};
+use crate::allocators::hint_from_word;
+use crate::module::{Call, Function, Target};
 use crate::text::{Span, bare};
 use crate::{Module, Sites};
 
@@ -80,10 +81,14 @@ impl<'m> FunctionWriter<'m> {
                 continue;
             };
             if let Some(profiled) = self.sites.profiled[id.index()] {
+                // A hint that the programmer wrote as an argument has no attribute, and stays.
                 let outdated = call.memprof.is_some()
-                    || (self.sites.overrides_hints && self.module.passes_hint(call));
-                if profiled || outdated {
-                    self.hints.add_holes(at, profiled, &mut template);
+                    || (self.sites.overrides_hints
+                        && self.module.memprof_attribute(call).is_some());
+                let hinted =
+                    profiled || (self.hints.lowers(call) && self.settled_hint(call).is_some());
+                if hinted || outdated {
+                    self.hints.add_holes(at, hinted, &mut template);
                 }
             } else if routed.binary_search(&id).is_ok() {
                 template.replace(call.callee, Hole::Callee(at));
@@ -200,7 +205,18 @@ impl<'m> FunctionWriter<'m> {
     fn hint(&self, at: usize, version: &Version<'_>) -> Option<AllocType> {
         let id = self.sites.id_of[at]?;
         let hint = version.plan.hint(id);
-        (hint.is_hint() || self.sites.profiled[id.index()] == Some(true)).then_some(hint)
+        (hint.is_hint() || self.sites.profiled[id.index()] == Some(true))
+            .then_some(hint)
+            .or_else(|| self.settled_hint(&self.module.calls[at]))
+    }
+
+    /// Where all contexts of a call agree, LLVM gives it the attribute and no metadata.
+    fn settled_hint(&self, call: &Call) -> Option<AllocType> {
+        let applies = !self.sites.overrides_hints && call.memprof.is_none();
+        applies
+            .then(|| self.module.memprof_attribute(call))
+            .flatten()
+            .map(|word| hint_from_word(bare(word)))
     }
 
     fn routes<'v>(&self, at: usize, version: &Version<'v>) -> &'v [Route] {

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use heapsplit_graph::AllocType;
+use heapsplit_graph::{AllocType, CallId};
 use rustc_hash::FxHashMap;
 
 use super::template::{Hole, Template, push_number};
-use crate::Module;
 use crate::allocators::{HOT_COLD_SUFFIX, is_plain_new, spelling, takes_hint};
-use crate::module::Call;
+use crate::module::{Call, Definition, Linkage, Symbol};
 use crate::text::{Kind, Span};
+use crate::{Module, Sites};
 
 /// How hints reach the allocator.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl<'m> Hints<'m> {
     }
 
     /// Adds the holes that an allocation call needs.
-    pub fn add_holes(&self, index: usize, profiled: bool, template: &mut Template) {
+    pub fn add_holes(&self, index: usize, hinted: bool, template: &mut Template) {
         let call = &self.module.calls[index];
         let name = self.module.callee_name(call).unwrap_or_default();
         template.replace(call.attributes, Hole::Attributes(index));
@@ -61,7 +61,7 @@ impl<'m> Hints<'m> {
             constant
                 .into_iter()
                 .for_each(|it| template.replace(it.span, Hole::HintArgument(index)));
-        } else if profiled && self.lowers(call) {
+        } else if hinted && self.lowers(call) {
             let name_end =
                 call.callee.end - u32::from(self.module.slice(call.callee).ends_with(b"\""));
             template.replace(
@@ -81,16 +81,8 @@ impl<'m> Hints<'m> {
         }
     }
 
-    /// As in LLVM, a call that is not `builtin` keeps its callee: the program asked for that
-    /// very function. A `musttail` call cannot gain an argument.
-    fn lowers(&self, call: &Call) -> bool {
-        self.delivery == Delivery::HotColdNew
-            && !call.must_tail
-            && self.module.callee_name(call).is_some_and(is_plain_new)
-            && self
-                .module
-                .attribute_tokens(call.attributes)
-                .any(|it| self.module.slice(it.span) == b"builtin")
+    pub fn lowers(&self, call: &Call) -> bool {
+        self.delivery == Delivery::HotColdNew && self.module.can_lower(call)
     }
 
     pub fn write_argument(
@@ -187,5 +179,38 @@ impl<'m> Hints<'m> {
                 .concat(),
             );
         }
+    }
+}
+
+impl Module<'_> {
+    /// Whether [`Delivery::HotColdNew`] gets this allocation call's hint to the allocator.
+    pub fn lowering_delivers(&self, sites: &Sites, call: CallId) -> bool {
+        let call = sites
+            .first_call
+            .get(call.index())
+            .and_then(|&at| self.calls.get(at as usize));
+        call.is_some_and(|it| self.can_lower(it) || self.callee_name(it).is_some_and(takes_hint))
+    }
+
+    /// As in LLVM, a call that is not `builtin` keeps its callee: the program asked for that
+    /// very function. A `musttail` call cannot gain an argument.
+    fn can_lower(&self, call: &Call) -> bool {
+        let Some(name) = self.callee_name(call).filter(|name| is_plain_new(name)) else {
+            return false;
+        };
+        // A program's own `new` goes with its own `delete`, and once internal it may have lost
+        // arguments. So it gives way only to the program's own hinted form.
+        let keeps_allocator = self.callee_function(call).is_none_or(|own| {
+            let hinted = self
+                .symbol_ids
+                .get(&[name, HOT_COLD_SUFFIX].concat()[..])
+                .map(|&id| &self.symbols[id as usize]);
+            let exported = |it: &Symbol<'_>| {
+                it.linkage != Linkage::Local && matches!(it.definition, Definition::Function(_))
+            };
+            exported(self.symbol_of(own)) && hinted.is_some_and(exported)
+        });
+        let mut attributes = self.attribute_tokens(call.attributes);
+        keeps_allocator && !call.must_tail && attributes.any(|it| self.slice(it.span) == b"builtin")
     }
 }

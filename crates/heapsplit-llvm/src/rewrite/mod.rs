@@ -12,8 +12,7 @@ use heapsplit_graph::{FunctionId, Plan};
 pub use hints::Delivery;
 use template::Hole;
 
-use crate::allocators::takes_hint;
-use crate::module::{Call, Definition};
+use crate::module::Definition;
 use crate::scan::BYTE_ORDER_MARK;
 use crate::text::{Span, number};
 use crate::{Module, Sites};
@@ -135,10 +134,6 @@ impl Module<'_> {
         }
         lines.sort_unstable();
         lines
-    }
-
-    pub(crate) fn passes_hint(&self, call: &Call) -> bool {
-        self.memprof_attribute(call).is_some() || self.callee_name(call).is_some_and(takes_hint)
     }
 
     /// For a name `f.memprof.N`, this module's function `f` and the number.

@@ -194,3 +194,48 @@ fn the_readmes_first_command_clones_the_example() {
     assert_has(&readme, &folder.run(&format!("heapsplit {command}")).err);
     folder.run("opt -passes=verify -disable-output split.ll");
 }
+
+#[test]
+fn a_merged_call_neither_hides_a_move_nor_spoils_an_exact_match() {
+    let sketch = Sketch::new(&["notcold m1 f0", "cold m2 f0", "notcold m7 f0"], "");
+    edit(&sketch, "in.ll", &[("line: 1308, column: 3", "line: 0")]);
+    assert_has(&sketch.folder.clone_module(PROFILE), "100.0% hinted");
+    let old = Sketch::new(&["notcold m0 f0", "cold m1 f0"], "");
+    sketch.folder.write("p.yaml", old.folder.read("p.yaml"));
+    assert_eq!(sketch.hints(PROFILE), sketch.types());
+}
+
+#[test]
+fn lowering_takes_llvms_attributes_and_spares_the_programs_own_choices() {
+    let folder = Folder::new();
+    let calls = "define void @f() {\n  call ptr @_Znwm(i64 8) builtin \"memprof\"=\"cold\"\n  \
+                 call ptr @_Znam12__hot_cold_t(i64 8, i8 7)\n  ret void\n}\n\
+                 declare ptr @_Znam12__hot_cold_t(i64, i8)\ndeclare ptr @_Znwm(i64)\n";
+    folder.write("in.ll", calls);
+    assert_has(
+        &folder.clone_module("--lower"),
+        "already marked 1 of the calls cold",
+    );
+    assert_has(
+        &folder.read("out.ll"),
+        "@_Znwm12__hot_cold_t(i64 8, i8 zeroext 1)",
+    );
+
+    let sketch = Sketch::new(&["cold m0 f0", "notcold m1 f0"], "");
+    folder.write("p.yaml", sketch.folder.read("p.yaml"));
+    folder.clone_module("--profile p.yaml --allow-empty --lower");
+    assert_has(&folder.read("out.ll"), "(i64 8, i8 7)");
+
+    let own_new = "define internal ptr @_Znwm(i64 %n) {\n  ret ptr null\n}";
+    edit(
+        &sketch,
+        "in.ll",
+        &[("declare ptr @_Znwm(i64) nobuiltin", own_new)],
+    );
+    let summary = sketch
+        .folder
+        .clone_module("--profile p.yaml --lower --allocator typo");
+    assert_has(&summary, "1 of the hinted calls get only the attribute");
+    assert_has(&summary, "has no function typo");
+    assert!(!sketch.folder.read("out.ll").contains("hot_cold"));
+}
