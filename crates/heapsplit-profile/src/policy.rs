@@ -218,6 +218,12 @@ impl Classification {
         self.longest
     }
 
+    /// If cold was decided by how much of the run a context was touched in, and not by lifetime
+    /// and density, the share that it had to stay under.
+    pub fn cold_touched_share(&self) -> Option<f64> {
+        self.by_windows.then_some(self.cold_windows)
+    }
+
     /// Why nothing could be cold, if so, a sentence each.
     pub fn warnings(&self) -> impl Iterator<Item = String> + use<> {
         let longest = rounded(self.longest.as_secs_f64());

@@ -7,7 +7,7 @@
  * @typedef {{
  *   summary: {
  *     name: string,
- *     thresholds: ?{cold_lifetime: number, cold_density: number, description: string},
+ *     thresholds: ?{cold_lifetime: number, cold_density: number, cold_touched: ?number, description: string},
  *     types: {type: string, all: Tally, hinted: Tally}[],
  *     missed: (Tally & {detail: ?string})[],
  *     growth: {copies: number, instructions_before: number, instructions_added: number, lower_bound: number},

@@ -49,6 +49,11 @@ function drawAxes(id, across, up) {
     byId("sliders").hidden = true;
     return;
   }
+  if (thresholds.cold_touched !== null) {
+    const note =
+      "This run judged cold by how often memory is touched. The dashed line is the other rule, which these flags select.";
+    byId("sliders").append(html("p", { class: "quiet" }, note));
+  }
   const perDecade = data.stepsPerDecade;
   const valueAt = (/** @type {number} */ threshold, /** @type {number} */ step) =>
     Number((threshold * 10 ** (step / perDecade)).toPrecision(3));

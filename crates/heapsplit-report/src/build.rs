@@ -117,6 +117,7 @@ impl Builder<'_> {
             bytes: observed.bytes,
             lifetime: observed.lifetime,
             density: observed.density,
+            touched: observed.touched,
             path,
             missed: outcome.cause,
             detail: outcome

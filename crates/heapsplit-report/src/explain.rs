@@ -224,6 +224,37 @@ impl Page<'_> {
         }
     }
 
+    fn evidence(&mut self, context: &Context) {
+        let Some(rule) = &self.report.summary.thresholds else {
+            return self.field("evidence", "an annotation in the module");
+        };
+        let limit = |words: String| {
+            if rule.cold_touched.is_none() {
+                format!("; cold needs {words}")
+            } else {
+                String::new()
+            }
+        };
+        if let Some(lifetime) = context.lifetime.map(rounded) {
+            let limit = limit(format!("at least {} s", rounded(rule.cold_lifetime)));
+            self.field("lifetime", &format!("{lifetime} s{limit}"));
+        }
+        if let Some(density) = context.density.map(rounded) {
+            let limit = limit(format!("under {}", rounded(rule.cold_density)));
+            self.field(
+                "density",
+                &format!("{density} accesses per byte per second{limit}"),
+            );
+        }
+        if let Some((touched, limit)) = context.touched.zip(rule.cold_touched) {
+            let [touched, limit] = [touched, limit].map(|share| rounded(100.0 * share));
+            self.field(
+                "touched",
+                &format!("in {touched}% of the run; cold needs long-lived and under {limit}%"),
+            );
+        }
+    }
+
     fn context(&mut self, number: usize) {
         let report = self.report;
         let context = &report.contexts[number];
@@ -236,30 +267,7 @@ impl Page<'_> {
             &format!("context {number}: {}{size}", context.alloc_type),
             "",
         );
-        let thresholds = report.summary.thresholds.as_ref();
-        if let Some((lifetime, it)) = context.lifetime.zip(thresholds) {
-            self.field(
-                "lifetime",
-                &format!(
-                    "{} s; cold needs at least {} s",
-                    rounded(lifetime),
-                    rounded(it.cold_lifetime)
-                ),
-            );
-        }
-        if let Some((density, it)) = context.density.zip(thresholds) {
-            let limit = rounded(it.cold_density);
-            self.field(
-                "density",
-                &format!(
-                    "{} accesses per byte per second; cold needs under {limit}",
-                    rounded(density)
-                ),
-            );
-        }
-        if thresholds.is_none() {
-            self.field("evidence", "an annotation in the module");
-        }
+        self.evidence(context);
         self.field(
             "hint",
             if context.hint.is_hint() {

@@ -69,6 +69,7 @@ pub(crate) struct Context {
     pub bytes: u64,
     pub lifetime: Option<f64>,
     pub density: Option<f64>,
+    pub touched: Option<f64>,
     /// (call, copy) pairs, outermost first.
     pub path: Vec<(usize, u32)>,
     pub missed: Option<Cause>,

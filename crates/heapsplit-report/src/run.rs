@@ -47,6 +47,7 @@ impl Place {
 pub struct Thresholds {
     pub(crate) cold_lifetime: f64,
     pub(crate) cold_density: f64,
+    pub(crate) cold_touched: Option<f64>,
     pub(crate) description: String,
 }
 
@@ -56,8 +57,16 @@ impl Thresholds {
         Self {
             cold_lifetime: cold_lifetime.as_secs_f64(),
             cold_density: cold_density.min(f64::MAX),
+            cold_touched: None,
             description,
         }
+    }
+
+    /// Says that cold meant long-lived and touched in under this share of the run instead.
+    #[must_use]
+    pub fn cold_touched(mut self, share: Option<f64>) -> Self {
+        self.cold_touched = share;
+        self
     }
 }
 
@@ -71,6 +80,7 @@ pub struct Observed {
     pub(crate) cut_short: bool,
     pub(crate) lifetime: Option<f64>,
     pub(crate) density: Option<f64>,
+    pub(crate) touched: Option<f64>,
 }
 
 impl Observed {
@@ -91,6 +101,7 @@ impl Observed {
             cut_short: false,
             lifetime: None,
             density: None,
+            touched: None,
         }
     }
 
@@ -105,6 +116,13 @@ impl Observed {
     #[must_use]
     pub fn cut_short(mut self, cut_short: bool) -> Self {
         self.cut_short = cut_short;
+        self
+    }
+
+    /// Gives the share of the run in which it was touched.
+    #[must_use]
+    pub fn touched(mut self, share: Option<f64>) -> Self {
+        self.touched = share;
         self
     }
 

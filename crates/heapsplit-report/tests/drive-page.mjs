@@ -10,7 +10,7 @@ import { chromium } from "playwright-core";
 /** @typedef {{contexts: number, bytes: number}} Tally */
 
 const [pagePath, jsonPath, screenshot, scheme] = process.argv.slice(2);
-/** @type {{types: {type: string, all: Tally, hinted: Tally}[], missed: Tally[], growth: Record<string, number>}} */
+/** @type {{types: {type: string, all: Tally, hinted: Tally}[], missed: Tally[], thresholds: {cold_touched: ?number}, growth: Record<string, number>}} */
 const summary = JSON.parse(readFileSync(jsonPath, "utf8")).summary;
 
 /** @param {string} text such as "8.8 KiB" @param {number} bytes @returns {void} */
@@ -62,7 +62,7 @@ for (const [row, total] of summary.types.entries())
 for (const [row, miss] of summary.missed.entries())
   assertBytes(await text(`#missed tr:nth-child(${row + 2}) td:nth-child(3)`), miss.bytes);
 
-assertBytes(await text("#what-if b"), cold.all.bytes);
+if (summary.thresholds.cold_touched === null) assertBytes(await text("#what-if b"), cold.all.bytes);
 await page.locator("#lifetime").press("End");
 assertBytes(await text("#what-if b"), 0);
 assert.equal(await count("#tradeoff .curve"), 1);

@@ -77,10 +77,12 @@ impl Planned<'_> {
                 let context = profile
                     .as_ref()
                     .and_then(|(profile, _)| profile.context(index));
-                observed(origin).measured(
-                    context.and_then(|it| it.lifetime()),
-                    context.and_then(|it| it.density()),
-                )
+                observed(origin)
+                    .touched(context.and_then(|it| it.touched_share()))
+                    .measured(
+                        context.and_then(|it| it.lifetime()),
+                        context.and_then(|it| it.density()),
+                    )
             });
         let run = Run::new(self.name, matching.graph(), self.plan, observed.collect());
         match profile {
@@ -92,11 +94,14 @@ impl Planned<'_> {
                 )
             }
             Some((profile, classes)) => run
-                .thresholds(Thresholds::new(
-                    classes.cold_lifetime(),
-                    classes.cold_density(),
-                    classes.to_string(),
-                ))
+                .thresholds(
+                    Thresholds::new(
+                        classes.cold_lifetime(),
+                        classes.cold_density(),
+                        classes.to_string(),
+                    )
+                    .cold_touched(classes.cold_touched_share()),
+                )
                 .notes(profile.notes().chain(classes.warnings())),
         }
     }

@@ -160,7 +160,17 @@ impl<'a> PageData<'a> {
             return index;
         }
         let places = &report.calls[call].places;
-        let outermost = &places[places.len() - 1];
+        // A program's `main` is often inlined into the standard library, whose name would say nothing.
+        let is_library = |file: &str| {
+            ["/rustc/", "library/", "/usr/"]
+                .iter()
+                .any(|it| file.starts_with(it))
+        };
+        let shown = places
+            .iter()
+            .rposition(|place| !is_library(&place.file))
+            .unwrap_or(places.len() - 1);
+        let outermost = &places[shown];
         let file = outermost.file.rsplit('/').next().unwrap_or_default();
         let position = if file.is_empty() {
             format!("call {call}")
@@ -173,7 +183,7 @@ impl<'a> PageData<'a> {
                 .iter()
                 .any(|it| without_arguments(name).contains(it))
         };
-        let inlined = places[..places.len() - 1]
+        let inlined = places[..shown]
             .iter()
             .find(|place| !is_plumbing(&place.function));
         let inlined = inlined.map(|place| self.name(&place.function));
