@@ -185,6 +185,14 @@ impl<'t> Module<'t> {
         &self.symbols[self.functions[function as usize].symbol as usize]
     }
 
+    /// The function that is defined under this symbol name.
+    pub(crate) fn function_named(&self, name: &[u8]) -> Option<u32> {
+        match self.symbols[*self.symbol_ids.get(name)? as usize].definition {
+            Definition::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
     pub(crate) fn function_name(&self, function: u32) -> Cow<'t, str> {
         unescape(self.symbol_of(function).name)
     }

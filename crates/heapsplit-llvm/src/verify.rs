@@ -6,7 +6,7 @@ use heapsplit_graph::{AllocType, AllocTypes, CallId, Context, ContextGraph};
 use rustc_hash::FxHashMap;
 
 use crate::allocators::{hint_from_byte, hint_from_word, takes_hint, without_hint};
-use crate::module::{Call, Definition, Linkage};
+use crate::module::{Call, Linkage};
 use crate::text::{Kind, Span, Token, Tokens, bare, number};
 use crate::{Error, Matching, Module};
 
@@ -116,7 +116,7 @@ impl<'a> Follower<'a> {
         let live = live_functions(original, rewritten);
         for index in 0..rewritten.functions.len() as u32 {
             let name = rewritten.symbol_of(index).name;
-            match (function_named(original, name), original.original_of(name)) {
+            match (original.function_named(name), original.original_of(name)) {
                 (Some(same), _) if live[index as usize] => versions[same as usize].insert(0, index),
                 (None, Some((base, _))) if live[index as usize] => {
                     versions[base as usize].push(index)
@@ -138,7 +138,8 @@ impl<'a> Follower<'a> {
     }
 
     fn unchanged_version(&self, function: u32) -> Result<u32, Error> {
-        function_named(self.rewritten, self.original.symbol_of(function).name)
+        self.rewritten
+            .function_named(self.original.symbol_of(function).name)
             .ok_or_else(|| self.missing(function))
     }
 
@@ -234,7 +235,7 @@ impl<'a> Follower<'a> {
             .callee_function(call)
             .map(|function| module.symbol_of(function).name);
         let name = defined.or(module.callee_name(call)).unwrap_or_default();
-        let is_copy = function_named(self.original, name).is_none();
+        let is_copy = self.original.function_named(name).is_none();
         let base = self.original.original_of(name).filter(|_| is_copy);
         (
             position.unwrap_or_default(),
@@ -269,13 +270,6 @@ impl<'a> Follower<'a> {
     }
 }
 
-fn function_named(module: &Module<'_>, name: &[u8]) -> Option<u32> {
-    match module.symbols[*module.symbol_ids.get(name)? as usize].definition {
-        Definition::Function(function) => Some(function),
-        _ => None,
-    }
-}
-
 /// What can run: whatever is reached from an entry, or from a function that nothing called before.
 fn live_functions(original: &Module<'_>, rewritten: &Module<'_>) -> Vec<bool> {
     let mut called = vec![false; original.functions.len()];
@@ -286,7 +280,7 @@ fn live_functions(original: &Module<'_>, rewritten: &Module<'_>) -> Vec<bool> {
         .for_each(|it| called[it as usize] = true);
     let is_root = |index: &u32| {
         let symbol = rewritten.symbol_of(*index);
-        let before = function_named(original, symbol.name);
+        let before = original.function_named(symbol.name);
         symbol.address_taken
             || before.is_some_and(|it| symbol.linkage != Linkage::Local || !called[it as usize])
     };
@@ -332,7 +326,7 @@ fn selected_copy(module: &Module<'_>, call: &Call, target: &[u8]) -> Option<u32>
             return None;
         }
         if bare(original) == target {
-            return function_named(module, bare(copy));
+            return module.function_named(bare(copy));
         }
         pointer = fallback;
     }

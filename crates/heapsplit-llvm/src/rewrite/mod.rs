@@ -12,7 +12,6 @@ use heapsplit_graph::{FunctionId, Plan};
 pub use hints::Delivery;
 use template::Hole;
 
-use crate::module::Definition;
 use crate::scan::BYTE_ORDER_MARK;
 use crate::text::{Span, number};
 use crate::{Module, Sites};
@@ -139,14 +138,7 @@ impl Module<'_> {
     /// For a name `f.memprof.N`, this module's function `f` and the number.
     pub(crate) fn original_of(&self, name: &[u8]) -> Option<(u32, u32)> {
         let dot = memchr::memrchr(b'.', name)?;
-        let original = self
-            .symbol_ids
-            .get(name[..dot].strip_suffix(b".memprof")?)?;
-        match self.symbols[*original as usize].definition {
-            Definition::Function(function) => {
-                Some((function, number(&name[dot + 1..])?.try_into().ok()?))
-            }
-            _ => None,
-        }
+        let original = self.function_named(name[..dot].strip_suffix(b".memprof")?)?;
+        Some((original, number(&name[dot + 1..])?.try_into().ok()?))
     }
 }
