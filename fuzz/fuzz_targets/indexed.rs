@@ -1,0 +1,5 @@
+//! MemProf's indexed format.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| heapsplit_fuzz::read_and_use(data, None));

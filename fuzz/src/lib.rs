@@ -1,0 +1,64 @@
+//! What the targets for the profile formats share.
+
+#![cfg(feature = "profile")]
+
+use std::path::PathBuf;
+use std::{env, iter};
+
+use heapsplit_profile::{Binary, Policy, Profile, demangle, read};
+
+/// The program that wrote a target's seeds. `run.sh` names it.
+pub fn profiled_program() -> Binary {
+    let path = env::var_os("HEAPSPLIT_FUZZ_PROGRAM").expect("start this target with fuzz/run.sh");
+    Binary::open(&PathBuf::from(path)).expect("the profiled program is readable")
+}
+
+/// Reads `data` and, if it is a profile, does all that the commands do with one.
+pub fn read_and_use(data: &[u8], binary: Option<&Binary>) {
+    match read(data, binary) {
+        Ok(profile) => {
+            describe(&profile);
+            classify(&profile);
+            store_and_merge(profile);
+        }
+        Err(error) => assert!(!error.to_string().is_empty()),
+    }
+}
+
+fn describe(profile: &Profile) {
+    for (frame, index) in iter::zip(profile.frames(), 0..) {
+        profile.function_name(frame.function).map(demangle);
+        profile.frame_location(index);
+    }
+    for context in profile.contexts() {
+        let outermost = context.stack().iter().max().expect("no stack is empty");
+        assert!((*outermost as usize) < profile.frames().len());
+    }
+}
+
+fn classify(profile: &Profile) {
+    for policy in [Policy::new(), Policy::new().hot(true).lifetime_types(true)] {
+        let classes = policy.classify(profile);
+        assert_eq!(classes.types().len(), profile.contexts().len());
+        let mut lines = classes.warnings().chain([classes.to_string()]);
+        assert!(lines.all(|line| !line.contains("NaN")));
+    }
+}
+
+fn store_and_merge(mut profile: Profile) {
+    let data = stored(&profile);
+    let again = read(&data, None).expect("what was written can be read");
+    assert_eq!(stored(&again), data);
+    assert!(again.notes().eq(profile.notes()));
+
+    let (contexts, bytes) = (profile.contexts().len(), profile.total_bytes());
+    profile.merge(again);
+    assert_eq!(profile.contexts().len(), contexts);
+    assert_eq!(profile.total_bytes(), bytes.saturating_mul(2));
+}
+
+fn stored(profile: &Profile) -> Vec<u8> {
+    let mut data = Vec::new();
+    profile.write(&mut data).expect("a vector takes any write");
+    data
+}
