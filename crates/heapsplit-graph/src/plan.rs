@@ -24,8 +24,14 @@ pub struct Plan {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "u32")]
+#[serde(try_from = "u32", into = "u32")]
 struct Version(u32);
+
+impl From<Version> for u32 {
+    fn from(version: Version) -> Self {
+        version.0
+    }
+}
 
 impl TryFrom<u32> for Version {
     type Error = String;
@@ -36,7 +42,7 @@ impl TryFrom<u32> for Version {
             return Ok(Self(found));
         }
         Err(format!(
-            "plan format {found} is unknown: this release reads up to {newest}; upgrade"
+            "plan format {found} is unknown: this release reads up to {newest}; upgrade heapsplit-graph"
         ))
     }
 }

@@ -58,13 +58,16 @@ impl Allocators {
     }
 
     pub(crate) fn contains(&self, name: &[u8]) -> bool {
-        is_plain_new(without_hint(name))
-            || C_FUNCTIONS.iter().any(|known| known.as_bytes() == name)
-            || RUST_SHIMS
-                .iter()
-                .any(|shim| name.ends_with(shim.as_bytes()))
-            || self.added.iter().any(|added| added.as_bytes() == name)
+        is_built_in(name) || self.added.iter().any(|added| added.as_bytes() == name)
     }
+}
+
+pub(crate) fn is_built_in(name: &[u8]) -> bool {
+    is_plain_new(without_hint(name))
+        || C_FUNCTIONS.iter().any(|known| known.as_bytes() == name)
+        || RUST_SHIMS
+            .iter()
+            .any(|shim| name.ends_with(shim.as_bytes()))
 }
 
 pub(crate) fn without_hint(name: &[u8]) -> &[u8] {

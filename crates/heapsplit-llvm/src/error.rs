@@ -15,7 +15,7 @@ pub enum Error {
         /// What is wrong there, and what to do.
         problem: String,
     },
-    /// Spans are 32 bits wide.
+    /// The text is 4 GiB or more.
     #[error("the module is 4 GiB or more; build it with line tables only, not full debug info")]
     TooLarge,
     /// The rewritten module lacks a function or call of the original.

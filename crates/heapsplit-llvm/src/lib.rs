@@ -30,6 +30,8 @@
 mod allocators;
 mod error;
 mod instrument;
+mod limits;
+mod locations;
 mod matching;
 mod metadata;
 mod module;
@@ -42,9 +44,10 @@ mod verify;
 
 pub use allocators::Allocators;
 pub use error::Error;
+pub use locations::Location;
 pub use matching::{Matching, Origin, Unmatched};
 pub use module::Module;
 pub use obstacles::Obstacle;
 pub use rewrite::Delivery;
-pub use sites::{Location, Sites};
+pub use sites::Sites;
 pub use verify::{Verdict, verify};

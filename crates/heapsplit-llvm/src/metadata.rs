@@ -1,7 +1,7 @@
 //! Reading metadata nodes on demand.
 
 use crate::Module;
-use crate::text::{Kind, Span, Token, Tokens, leading_number, number, saturate};
+use crate::text::{Kind, Span, Token, Tokens, bare, leading_number, number, saturate};
 
 impl<'t> Module<'t> {
     /// The text after the node's `=`.
@@ -66,6 +66,16 @@ impl<'t> Module<'t> {
         field
             .and_then(|token| number(self.slice(token.span)))
             .map_or(0, saturate)
+    }
+
+    /// Whether one of the module flags named in `flags` has this name and is not 0.
+    pub(crate) fn sets_flag(&self, flags: Span, name: &str) -> bool {
+        self.references(flags).any(|(flag, _)| {
+            let mut tokens = self.tokens(self.node_value(flag));
+            let key = tokens.find(|token| token.kind == Kind::String);
+            key.is_some_and(|key| bare(self.slice(key.span)) == name.as_bytes())
+                && tokens.find_map(|token| number(self.slice(token.span))) != Some(0)
+        })
     }
 
     /// The operands of a tuple of `i64`s. Ends with `None` at anything else.

@@ -1,12 +1,13 @@
 //! The index of a module: where its functions, calls, attributes and metadata stand in the text.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use crate::Error;
-use crate::text::{Kind, Span, Token, Tokens, unescape};
+use crate::text::{Kind, Span, Token, Tokens, number, unescape};
 
 /// A module of LLVM text IR, indexed but not copied.
 pub struct Module<'t> {
@@ -23,8 +24,18 @@ pub struct Module<'t> {
     /// What stands between the braces of each attribute group.
     pub(crate) groups: FxHashMap<u32, Span>,
     pub(crate) next_group: u32,
-    pub(crate) use_list_orders: Vec<Span>,
+    /// What any rewrite makes untrue: `uselistorder` directives, and a ThinLTO summary.
+    pub(crate) derived_lines: Vec<Span>,
     pub(crate) semantic_interposition: bool,
+}
+
+impl fmt::Debug for Module<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Module")
+            .field("bytes", &self.text.len())
+            .field("functions", &self.functions.len())
+            .finish_non_exhaustive()
+    }
 }
 
 pub(crate) struct Symbol<'t> {
@@ -173,6 +184,22 @@ impl<'t> Module<'t> {
             .any(|call| call.location.is_some() || call.callsite.is_some())
     }
 
+    pub(crate) fn unindexed(text: &'t [u8]) -> Self {
+        Self {
+            text,
+            symbols: Vec::new(),
+            symbol_ids: FxHashMap::default(),
+            functions: Vec::new(),
+            calls: Vec::new(),
+            mentions: Vec::new(),
+            nodes: Vec::new(),
+            groups: FxHashMap::default(),
+            next_group: 0,
+            derived_lines: Vec::new(),
+            semantic_interposition: false,
+        }
+    }
+
     pub(crate) fn slice(&self, span: Span) -> &'t [u8] {
         &self.text[span.range()]
     }
@@ -191,6 +218,13 @@ impl<'t> Module<'t> {
             Definition::Function(function) => Some(function),
             _ => None,
         }
+    }
+
+    /// For a name `f.memprof.N`, this module's function `f` and the number.
+    pub(crate) fn original_of(&self, name: &[u8]) -> Option<(u32, u32)> {
+        let dot = memchr::memrchr(b'.', name)?;
+        let original = self.function_named(name[..dot].strip_suffix(b".memprof")?)?;
+        Some((original, number(&name[dot + 1..])?.try_into().ok()?))
     }
 
     pub(crate) fn function_name(&self, function: u32) -> Cow<'t, str> {

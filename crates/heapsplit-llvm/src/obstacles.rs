@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use heapsplit_graph::FunctionId;
+
 use crate::Module;
 use crate::module::{Linkage, Symbol};
 
@@ -42,6 +44,13 @@ impl fmt::Display for Obstacle {
 }
 
 impl Module<'_> {
+    /// What stands in the way of copying or editing a function.
+    pub fn obstacle_in(&self, function: FunctionId) -> Option<Obstacle> {
+        self.functions
+            .get(function.index())
+            .and_then(|_| self.obstacle(function.index() as u32))
+    }
+
     pub(crate) fn is_editable(&self, function: u32) -> bool {
         let symbol = self.symbol_of(function);
         symbol.linkage != Linkage::Replaceable && !self.is_interposable(symbol)

@@ -1,12 +1,12 @@
 //! The module as the planner sees it, and the way back from the planner's ids.
 
+use std::sync::Arc;
+
 use heapsplit_graph::{CallId, Callee, Function, FunctionId, Program};
 use rustc_hash::FxHashMap;
 
 use crate::matching::Chains;
-use crate::metadata::field_node;
-use crate::module::{Linkage, Target};
-use crate::text::{bare, unescape};
+use crate::module::{Call, Linkage, Target};
 use crate::{Allocators, Error, Module, Obstacle};
 
 /// Which calls of a [`Module`] each call of its [`Program`] stands for.
@@ -15,173 +15,135 @@ use crate::{Allocators, Error, Module, Obstacle};
 /// could tell apart, as after loop unrolling, share one id.
 #[derive(Clone, Debug)]
 pub struct Sites {
+    pub(crate) program: Arc<Program>,
     /// For each call of the module. Calls that leave it without allocating have none.
     pub(crate) id_of: Vec<Option<CallId>>,
     /// For each id, the first call of the module that has it.
-    pub(crate) first_call: Vec<u32>,
-    /// For each id, whether it allocates, and if so whether some context ends there.
-    pub(crate) profiled: Vec<Option<bool>>,
-    /// Whether hints already in the module give way.
-    pub(crate) overrides_hints: bool,
+    first_call: Vec<u32>,
+    /// For each id, whether some context ends there.
+    pub(crate) ends_context: Vec<bool>,
+    pub(crate) basis: Basis,
+    /// The length of the module's text.
+    module_size: usize,
 }
 
-/// A place in the source.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Location {
-    /// The mangled name of the source function, which may have been inlined.
-    pub function: String,
-    /// The file, as the compiler was given it.
-    pub file: String,
-    /// 0 if the optimiser merged calls from several lines.
-    pub line: u32,
-    /// 0 if unknown.
-    pub column: u32,
+/// Where the contexts come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Basis {
+    Annotations,
+    /// It may be of another build, and it overrides the hints that the module has.
+    Profile,
 }
-
-/// Debug scopes nest far less deeply than this, and a cycle of them must not hang.
-pub(crate) const MAX_NESTING: usize = 4096;
 
 impl Sites {
     pub(crate) fn describe(
         module: &Module<'_>,
         allocators: &Allocators,
         chains: &Chains,
-    ) -> Result<(Self, Program), Error> {
-        let allocates: Vec<_> = module
-            .symbols
-            .iter()
-            .map(|it| allocators.contains(it.name))
-            .collect();
-        let mut called_as_allocator = vec![false; module.functions.len()];
-        let callees: Vec<_> = (module.calls.iter())
-            .map(|call| match (call.target, module.callee_function(call)) {
-                (target, defined)
-                    if call.memprof.is_some()
-                        || matches!(target, Target::Symbol(it) if allocates[it as usize]) =>
-                {
-                    defined
-                        .into_iter()
-                        .for_each(|it| called_as_allocator[it as usize] = true);
-                    Some(Callee::Allocator)
-                }
-                (_, Some(function)) => Some(Callee::Direct(FunctionId::new(function))),
-                (Target::Symbol(_), None) => allocators.library_calls.then_some(Callee::Allocator),
-                (Target::Pointer, None) => Some(Callee::Indirect),
-                (Target::Fixed, None) => Some(Callee::Opaque),
-            })
-            .collect();
-
-        let mut program = Program::new();
-        for (function, index) in module.functions.iter().zip(0..) {
-            let symbol = module.symbol_of(index);
-            let described = Function::new(module.function_name(index), function.instructions)
-                .entry(
-                    symbol.linkage != Linkage::Local
-                        || symbol.address_taken
-                        || called_as_allocator[index as usize],
-                )
-                .copyable(matches!(
-                    module.obstacle(index),
-                    None | Some(Obstacle::Replaceable)
-                ))
-                .editable(module.is_editable(index));
-            program.add_function(described);
-        }
-        let mut sites = Self {
-            id_of: Vec::new(),
-            first_call: Vec::new(),
-            profiled: Vec::new(),
-            overrides_hints: false,
-        };
+        basis: Basis,
+    ) -> Result<Self, Error> {
+        let callees = callees(module, allocators);
+        let mut program = functions(module, &callees);
+        let (mut id_of, mut first_call) = (Vec::with_capacity(callees.len()), Vec::new());
         for (function, index) in module.functions.iter().zip(0..) {
             let mut alike = FxHashMap::default();
             for at in function.calls.clone() {
                 let (call, chain) = (&module.calls[at], chains.of(at));
+                let annotation = call.memprof.map(|it| it.node);
                 let key = (
                     chain,
                     call.target,
-                    call.memprof.map(|it| it.node),
+                    annotation,
                     call.value_profile,
                     call.marked_tail,
                 );
-                let id = match (callees[at], alike.get(&key).filter(|_| !chain.is_empty())) {
-                    (None, _) => None,
-                    (Some(_), Some(&id)) => Some(id),
-                    (Some(callee), None) => {
-                        let id = program.add_call(FunctionId::new(index), callee)?;
-                        sites.first_call.push(at as u32);
-                        sites
-                            .profiled
-                            .push((callee == Callee::Allocator).then_some(false));
-                        alike.insert(key, id);
-                        Some(id)
-                    }
-                };
-                sites.id_of.push(id);
+                id_of.push(
+                    match (callees[at], alike.get(&key).filter(|_| !chain.is_empty())) {
+                        (None, _) => None,
+                        (Some(_), Some(&id)) => Some(id),
+                        (Some(callee), None) => {
+                            let id = program.add_call(FunctionId::new(index), callee)?;
+                            first_call.push(at as u32);
+                            alike.insert(key, id);
+                            Some(id)
+                        }
+                    },
+                );
             }
         }
-        Ok((sites, program))
+        Ok(Self {
+            program: Arc::new(program),
+            id_of,
+            ends_context: vec![false; first_call.len()],
+            first_call,
+            basis,
+            module_size: module.text.len(),
+        })
+    }
+
+    /// Catches a mix-up of modules, though not one between two of the very same size and shape.
+    pub(crate) fn seem_made_for(&self, module: &Module<'_>) -> bool {
+        self.module_size == module.text.len()
+            && self.id_of.len() == module.calls.len()
+            && self.program.functions().len() == module.functions.len()
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = CallId> + use<> {
+        (0..self.first_call.len() as u32).map(CallId::new)
+    }
+
+    /// The position in the module of the first call with this id.
+    pub(crate) fn first_call(&self, id: CallId) -> usize {
+        self.first_call[id.index()] as usize
+    }
+
+    /// The same call, for an id and a module that come from a client.
+    pub(crate) fn call_in<'m>(&self, module: &'m Module<'_>, id: CallId) -> Option<&'m Call> {
+        module.calls.get(*self.first_call.get(id.index())? as usize)
+    }
+
+    pub(crate) fn allocates(&self, id: CallId) -> bool {
+        matches!(self.program.call(id), Some((_, Callee::Allocator)))
     }
 }
 
-impl Module<'_> {
-    /// Where a call stands in the source, and then each place that it was inlined into.
-    /// Empty without debug info.
-    pub fn locations(&self, sites: &Sites, call: CallId) -> Vec<Location> {
-        let call = sites
-            .first_call
-            .get(call.index())
-            .and_then(|&at| self.calls.get(at as usize));
-        self.locations_from(call.and_then(|call| call.location))
-    }
+/// What each call of the module reaches, or `None` if it leaves without allocating.
+fn callees(module: &Module<'_>, allocators: &Allocators) -> Vec<Option<Callee>> {
+    let symbols = module.symbols.iter();
+    let allocates: Vec<_> = symbols.map(|it| allocators.contains(it.name)).collect();
+    let callee = |call: &Call| match (call.target, module.callee_function(call)) {
+        _ if call.memprof.is_some() => Some(Callee::Allocator),
+        (Target::Symbol(symbol), _) if allocates[symbol as usize] => Some(Callee::Allocator),
+        (_, Some(function)) => Some(Callee::Direct(FunctionId::new(function))),
+        (Target::Symbol(_), None) => allocators.library_calls.then_some(Callee::Allocator),
+        (Target::Pointer, None) => Some(Callee::Indirect),
+        (Target::Fixed, None) => Some(Callee::Opaque),
+    };
+    module.calls.iter().map(callee).collect()
+}
 
-    /// What stands in the way of copying or editing a function.
-    pub fn obstacle_in(&self, function: FunctionId) -> Option<Obstacle> {
-        self.functions
-            .get(function.index())
-            .and_then(|_| self.obstacle(function.index() as u32))
-    }
-
-    pub(crate) fn locations_from(&self, mut next: Option<u32>) -> Vec<Location> {
-        let mut locations = Vec::new();
-        while let Some(node) = next.filter(|_| locations.len() < MAX_NESTING) {
-            let [line, column, scope, outer] =
-                self.fields(node, ["line", "column", "scope", "inlinedAt"]);
-            let scope = field_node(scope);
-            let subprogram = scope.and_then(|scope| self.subprogram_of(scope));
-            locations.push(Location {
-                function: subprogram
-                    .map(|it| self.subprogram_name(it).0.into_owned())
-                    .unwrap_or_default(),
-                file: scope.map(|scope| self.file_of(scope)).unwrap_or_default(),
-                line: self.field_number(line),
-                column: self.field_number(column),
-            });
-            next = field_node(outer);
+/// A program with the module's functions, and no calls yet.
+fn functions(module: &Module<'_>, callees: &[Option<Callee>]) -> Program {
+    // The program does not show where an allocation call leads, so such a caller is unknown to it.
+    let mut called_as_allocator = vec![false; module.functions.len()];
+    for (call, &callee) in module.calls.iter().zip(callees) {
+        if callee == Some(Callee::Allocator)
+            && let Some(function) = module.callee_function(call)
+        {
+            called_as_allocator[function as usize] = true;
         }
-        locations
     }
-
-    pub(crate) fn file_of(&self, scope: u32) -> String {
-        let file = field_node(self.fields(scope, ["file"])[0]);
-        let name = file.and_then(|file| self.fields(file, ["filename"])[0]);
-        name.map(|name| unescape(bare(self.slice(name.span))).into_owned())
-            .unwrap_or_default()
+    let mut program = Program::new();
+    for (function, index) in module.functions.iter().zip(0..) {
+        let symbol = module.symbol_of(index);
+        let exposed = symbol.linkage != Linkage::Local || symbol.address_taken;
+        let copyable = matches!(module.obstacle(index), None | Some(Obstacle::Replaceable));
+        program.add_function(
+            Function::new(module.function_name(index), function.instructions)
+                .entry(exposed || called_as_allocator[index as usize])
+                .copyable(copyable)
+                .editable(module.is_editable(index)),
+        );
     }
-
-    pub(crate) fn subprogram_of(&self, scope: u32) -> Option<u32> {
-        let outer = |&scope: &u32| field_node(self.fields(scope, ["scope"])[0]);
-        let mut scopes = std::iter::successors(Some(scope), outer).take(MAX_NESTING);
-        scopes.find(|&scope| self.node_kind(scope) == b"DISubprogram")
-    }
-
-    /// The name that profiles know a subprogram by, and its first line.
-    pub(crate) fn subprogram_name(&self, node: u32) -> (std::borrow::Cow<'_, str>, u32) {
-        let [linkage_name, name, line] = self.fields(node, ["linkageName", "name", "line"]);
-        let name = linkage_name
-            .or(name)
-            .map(|name| unescape(bare(self.slice(name.span))));
-        (name.unwrap_or_default(), self.field_number(line))
-    }
+    program
 }

@@ -5,7 +5,7 @@
 use heapsplit_graph::{AllocType, AllocTypes, CallId, Context, ContextGraph};
 use rustc_hash::FxHashMap;
 
-use crate::allocators::{hint_from_byte, hint_from_word, takes_hint, without_hint};
+use crate::allocators::{hint_from_byte, hint_from_word, without_hint};
 use crate::module::{Call, Linkage};
 use crate::text::{Kind, Span, Token, Tokens, bare, number};
 use crate::{Error, Matching, Module};
@@ -134,7 +134,7 @@ impl<'a> Follower<'a> {
     }
 
     fn function_of(&self, call: CallId) -> u32 {
-        self.original.calls[self.matching.sites().first_call[call.index()] as usize].function
+        self.original.calls[self.matching.sites().first_call(call)].function
     }
 
     fn unchanged_version(&self, function: u32) -> Result<u32, Error> {
@@ -333,12 +333,8 @@ fn selected_copy(module: &Module<'_>, call: &Call, target: &[u8]) -> Option<u32>
 }
 
 fn hint_of(module: &Module<'_>, call: &Call) -> AllocType {
-    let lowered = module.callee_name(call).is_some_and(takes_hint);
-    let argument = module
-        .tokens(call.arguments)
-        .last()
-        .and_then(|last| number(module.slice(last.span)));
-    match argument.filter(|_| lowered) {
+    let argument = module.hint_argument(call);
+    match argument.and_then(|span| number(module.slice(span))) {
         Some(byte) => hint_from_byte(byte as u8),
         None => hint_from_word(bare(module.memprof_attribute(call).unwrap_or_default())),
     }

@@ -3,8 +3,6 @@
 mod open;
 mod shape;
 
-pub(crate) use shape::fits_program;
-
 use crate::{AllocType, CallId, Context, ContextGraph, ContextId, FunctionId, Plan, Unlisted};
 
 /// Something wrong with a plan.
@@ -14,6 +12,9 @@ pub enum Fault {
     /// The plan cannot be applied to this function; the text says why.
     #[error("function {0}: {1}")]
     Malformed(FunctionId, &'static str),
+    /// What the plan records about itself is impossible; the text says what.
+    #[error("the plan is damaged: {0}")]
+    Damaged(&'static str),
     /// The plan's list of missed or outvoted contexts names one that does not exist.
     #[error("the plan names context {0}, which does not exist")]
     UnknownContext(ContextId),
@@ -41,7 +42,8 @@ pub enum Fault {
 /// # Errors
 /// The first fault found.
 pub fn check(graph: &ContextGraph, plan: &Plan) -> Result<(), Fault> {
-    fits_program(graph.program(), plan)?;
+    plan.check_fits(graph.program())?;
+    shape::check_records(plan)?;
     let checker = Checker::new(graph, plan)?;
     checker.check_hints_are_asked_for()?;
     checker.check_votes()?;

@@ -3,7 +3,33 @@
 use super::Fault;
 use crate::{Callee, CopyPlan, FunctionId, Plan, Program};
 
-pub(crate) fn fits_program(program: &Program, plan: &Plan) -> Result<(), Fault> {
+impl Plan {
+    /// Confirms that applying the plan leaves the program's behaviour as it is: that every call
+    /// goes to a copy of its own callee, and that only what may be copied or edited is.
+    ///
+    /// This needs no contexts, and so says nothing of the hints. [`check`](crate::check()) does both.
+    ///
+    /// # Errors
+    /// The first fault found.
+    pub fn check_fits(&self, program: &Program) -> Result<(), Fault> {
+        fits_program(program, self)
+    }
+}
+
+/// The checker takes these on trust, and clients search the lists.
+pub(super) fn check_records(plan: &Plan) -> Result<(), Fault> {
+    if !(0.5..=1.0).contains(&plan.min_share) {
+        return Err(Fault::Damaged("its share is not between 0.5 and 1"));
+    }
+    let in_order = plan.missed.is_sorted_by(|a, b| a.context < b.context)
+        && plan.outvoted.is_sorted_by(|a, b| a < b);
+    if !in_order {
+        return Err(Fault::Damaged("a context is listed twice or out of order"));
+    }
+    Ok(())
+}
+
+fn fits_program(program: &Program, plan: &Plan) -> Result<(), Fault> {
     if plan.functions.len() != program.function_count() {
         let first_odd = FunctionId(plan.functions.len().min(program.function_count()) as u32);
         return Err(Fault::Malformed(

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{ContextGraph, Edge, EdgeIndex, Node};
-use crate::{ContextId, Error, FunctionId, Plan, check};
+use crate::{ContextId, Error, FunctionId, Plan};
 
 impl ContextGraph {
     /// Copies the node's whole function, and returns the same call in the new copy.
@@ -88,7 +88,13 @@ impl ContextGraph {
     /// # Errors
     /// If the plan was not made for this program.
     pub fn apply_plan(&mut self, plan: &Plan) -> Result<(), Error> {
-        check::fits_program(&self.program, plan)?;
+        plan.check_fits(&self.program)?;
+        self.follow(plan);
+        Ok(())
+    }
+
+    /// Applies a plan that is known to fit.
+    pub(crate) fn follow(&mut self, plan: &Plan) {
         for (clones, planned) in self.cloned_from.iter_mut().zip(&plan.functions) {
             *clones = vec![0; planned.copies.len().saturating_sub(1)];
         }
@@ -98,7 +104,6 @@ impl ContextGraph {
         }
         self.placement = placement;
         self.index.take();
-        Ok(())
     }
 
     fn function_of(&self, node: Node) -> Result<FunctionId, Error> {

@@ -9,7 +9,7 @@ mod invariants;
 mod to_plan;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use dump::Scope;
 use edges::EdgeIndex;
@@ -26,7 +26,7 @@ const MAX_FRAMES: usize = 1 << 31;
 /// node, and exists while some context runs along it.
 #[derive(Clone, Debug)]
 pub struct ContextGraph {
-    program: Program,
+    program: Arc<Program>,
     records: Vec<Record>,
     /// The frames of all contexts, one context after another.
     frames: Vec<CallId>,
@@ -55,8 +55,9 @@ impl Record {
 }
 
 impl ContextGraph {
-    /// A graph with no contexts yet.
-    pub fn new(program: Program) -> Self {
+    /// A graph with no contexts yet. It takes the [`Program`] itself, or a shared one.
+    pub fn new(program: impl Into<Arc<Program>>) -> Self {
+        let program: Arc<Program> = program.into();
         Self {
             cloned_from: vec![Vec::new(); program.function_count()],
             program,

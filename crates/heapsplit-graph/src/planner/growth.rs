@@ -180,7 +180,7 @@ impl ContextGraph {
     /// # Errors
     /// If the plan was not made for this program.
     pub fn tradeoffs(&self, plan: &Plan) -> Result<Vec<Tradeoff>, crate::Error> {
-        crate::check::fits_program(self.program(), plan)?;
+        plan.check_fits(self.program())?;
         Ok(rank(self, plan).steps.into_iter().rev().collect())
     }
 }

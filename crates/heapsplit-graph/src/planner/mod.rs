@@ -42,7 +42,7 @@ impl ContextGraph {
     pub fn plan(&mut self, options: &Options) -> Result<Plan, Error> {
         let plan = Planner::new(self, options).plan();
         check(self, &plan)?;
-        self.apply_plan(&plan)?;
+        self.follow(&plan);
         Ok(plan)
     }
 }

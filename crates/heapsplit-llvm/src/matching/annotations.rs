@@ -1,16 +1,25 @@
 //! Contexts from `!memprof` and `!callsite` metadata.
 
-use heapsplit_graph::{AllocType, CallId};
+use heapsplit_graph::AllocType;
 use heapsplit_profile::stack_id;
 use rustc_hash::FxHashMap;
 
-use super::chains::{Chains, DebugFrames};
-use super::walk::{End, Frames, Walker, agrees};
-use super::{Collector, Matching, Unmatched};
+use super::call_index::CallIndex;
+use super::chains::Chains;
+use super::collect::Collector;
+use super::debug_frames::DebugFrames;
+use super::frames::Frames;
+use super::walk::{End, Walker};
+use super::{Matching, Unmatched};
 use crate::allocators::hint_from_word;
+use crate::limits::BASE_FRAMES;
 use crate::module::Target;
+use crate::sites::Basis;
 use crate::text::{Kind, bare};
 use crate::{Allocators, Error, Module, Sites};
+
+/// A record takes about as much memory as this many frames.
+const RECORD_WEIGHT: usize = 16;
 
 /// Here a frame is its own spot, and one that no call has is past the end of the table.
 struct StackIds {
@@ -28,38 +37,29 @@ impl Frames for StackIds {
 
 pub(super) fn read(module: &Module<'_>, allocators: &Allocators) -> Result<Matching, Error> {
     let (chains, ids) = chains(module)?;
-    let (sites, program) = Sites::describe(module, allocators, &chains)?;
-    let mut walker = Walker::new(
-        module,
-        &sites,
-        &program,
-        &chains,
-        &vec![false; ids.identity.len()],
-    );
-    let mut collector = Collector::new(program);
-    let mut stack = Vec::new();
-    for (&at, id) in sites.first_call.iter().zip((0..).map(CallId::new)) {
-        let Some(memprof) = module.calls[at as usize].memprof else {
+    let sites = Sites::describe(module, allocators, &chains, Basis::Annotations)?;
+    let calls = CallIndex::new(module, &sites, &chains, &vec![false; ids.identity.len()]);
+    let mut walker = Walker::new(&calls, &ids);
+    let mut collector = Collector::new(&sites);
+    let (mut stack, mut room) = (Vec::new(), BASE_FRAMES + module.text.len());
+    for id in sites.ids() {
+        let Some(memprof) = module.calls[sites.first_call(id)].memprof else {
             continue;
         };
         for (record, _) in module.references(module.node_value(memprof.node)) {
-            let (alloc_type, bytes) = read_record(module, record, &ids, &mut stack)?;
-            let own = walker.chain(id);
-            let fits = agrees(&ids, own, &stack);
-            let start = [(id, own.len().max(1))];
-            let bounded = walker.walk(
-                collector.program(),
-                &ids,
-                &stack,
-                if fits { &start } else { &[] },
-            );
+            let allocated = read_record(module, record, &ids, &mut stack)?;
+            room = (room.checked_sub(RECORD_WEIGHT + stack.len()))
+                .ok_or_else(|| malformed(module, memprof.node, "far fewer repeated stacks"))?;
+            let own = calls.chain(id);
+            let start = ids.agree(own, &stack).then_some((id, own.len().max(1)));
+            let paths = walker.walk(&stack, start.as_slice());
             // What is left of a context also covers the busy ones that LLVM pruned.
-            let problem = match walker.paths.first() {
-                _ if !bounded => Some(Unmatched::TooManyPaths),
-                Some(path) if path.end == End::Exhausted => None,
+            let problem = match paths.iter().next() {
+                _ if paths.too_many => Some(Unmatched::TooManyPaths),
+                Some((_, End::Exhausted)) => None,
                 _ => Some(Unmatched::Caller),
             };
-            collector.add(&walker, alloc_type, bytes, problem, |_| true)?;
+            collector.add(paths, allocated, problem, |_, _| true)?;
         }
     }
     Ok(collector.finish(sites))
@@ -88,10 +88,11 @@ fn chains(module: &Module<'_>) -> Result<(Chains, StackIds), Error> {
                     .map(|it| stack_id(it.function, it.line_offset, it.column)),
             );
         }
-        chains.push(ids.iter().map(|&id| {
+        let spots = ids.iter().map(|&id| {
             let next = spot_of.len() as u32;
             *spot_of.entry(id).or_insert(next)
-        }));
+        });
+        chains.push(module, spots)?;
     }
     Ok((
         chains,

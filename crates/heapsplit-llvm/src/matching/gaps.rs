@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use heapsplit_graph::{CallId, Callee, FunctionId, Program};
+use heapsplit_graph::{CallId, Callee, FunctionId};
 use heapsplit_profile::guid;
 use rustc_hash::FxHashMap;
 
+use crate::limits::MAX_TAIL_CALLS;
 use crate::{Module, Sites};
 
-const MAX_TAIL_CALLS: usize = 12;
 /// The search for the tail calls into one function stops at this many chains.
 const MAX_CHAINS: usize = 1024;
 
@@ -26,7 +26,7 @@ type Chain = (FunctionId, Vec<CallId>);
 
 pub(super) struct Gaps<'m> {
     module: &'m Module<'m>,
-    first_call: &'m [u32],
+    sites: &'m Sites,
     /// For each function, the calls to it that come last in their caller.
     last_calls_to: Vec<Vec<CallId>>,
     /// For each indirect call with a value profile, its targets and whether those are all.
@@ -35,10 +35,11 @@ pub(super) struct Gaps<'m> {
 }
 
 impl<'m> Gaps<'m> {
-    pub fn new(module: &'m Module<'m>, sites: &'m Sites, program: &Program) -> Self {
+    pub fn new(module: &'m Module<'m>, sites: &'m Sites) -> Self {
+        let program = &sites.program;
         let mut gaps = Self {
             module,
-            first_call: &sites.first_call,
+            sites,
             last_calls_to: vec![Vec::new(); module.functions.len()],
             targets: FxHashMap::default(),
             chains: FxHashMap::default(),
@@ -49,8 +50,8 @@ impl<'m> Gaps<'m> {
                 .map(|(id, it)| (guid(it.name().as_bytes()), id));
             named.collect::<FxHashMap<_, _>>()
         });
-        for (&at, id) in sites.first_call.iter().zip((0..).map(CallId::new)) {
-            let call = &module.calls[at as usize];
+        for id in sites.ids() {
+            let call = &module.calls[sites.first_call(id)];
             let callees = match program.call(id) {
                 Some((_, Callee::Direct(callee))) => &[callee][..],
                 Some((_, Callee::Indirect)) => {
@@ -78,27 +79,27 @@ impl<'m> Gaps<'m> {
         gaps
     }
 
-    pub fn is_frameless(&self, call: CallId, frameless: Frameless) -> bool {
-        let call = &self.module.calls[self.first_call[call.index()] as usize];
+    fn is_frameless(&self, call: CallId, frameless: Frameless) -> bool {
+        let call = &self.module.calls[self.sites.first_call(call)];
         call.may_return_next && (call.marked_tail || frameless == Frameless::Unmarked)
     }
 
     /// Visits each chain of tail calls, perhaps empty, by which `call` can reach `function`.
     pub fn bridges(
         &mut self,
-        program: &Program,
         call: CallId,
         function: FunctionId,
         frameless: Frameless,
         mut visit: impl FnMut(&[CallId]),
     ) {
+        let program = &self.sites.program;
         let Some((_, callee)) = program.call(call) else {
             return;
         };
         if callee == Callee::Direct(function) {
             return visit(&[]);
         }
-        let chains = self.chains_into(program, function, frameless);
+        let chains = self.chains_into(function, frameless);
         let profiled = self.targets.get(&call);
         let is_entry = |it: FunctionId| program.function(it).is_some_and(|it| it.is_entry());
         let reaches = |start: FunctionId, trust_profile: bool| match (callee, profiled) {
@@ -123,15 +124,11 @@ impl<'m> Gaps<'m> {
     }
 
     /// The empty chain, and every chain that ends in `function` and repeats no function.
-    fn chains_into(
-        &mut self,
-        program: &Program,
-        function: FunctionId,
-        frameless: Frameless,
-    ) -> Rc<[Chain]> {
+    fn chains_into(&mut self, function: FunctionId, frameless: Frameless) -> Rc<[Chain]> {
         if let Some(chains) = self.chains.get(&(function, frameless)) {
             return Rc::clone(chains);
         }
+        let program = &self.sites.program;
         let caller = |call| program.call(call).map_or(function, |(caller, _)| caller);
         let mut chains = vec![(function, Vec::new())];
         let mut at = 0;

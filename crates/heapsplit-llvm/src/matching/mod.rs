@@ -1,19 +1,27 @@
 //! Tying contexts to the calls of a module.
+//!
+//! `annotations` and `profile` each say what their frames mean. From there on they share the way:
+//! `walk` turns a stack into paths of calls, and `collect` adds those to the graph.
 
 mod align;
 mod annotations;
+mod call_index;
 mod chains;
+mod collect;
+mod debug_frames;
+mod frames;
 mod gaps;
 mod profile;
+mod profile_frames;
 mod spots;
 mod walk;
 
 use std::ops::Range;
 
-pub(crate) use chains::{Chains, DebugFrames, SourceFrame};
-use heapsplit_graph::{AllocType, Context, ContextGraph, ContextId, FunctionId, Program};
+pub(crate) use chains::Chains;
+pub(crate) use debug_frames::{DebugFrames, SourceFrame};
+use heapsplit_graph::{AllocType, ContextGraph, ContextId};
 use heapsplit_profile::Profile;
-use walk::{End, Walker};
 
 use crate::{Allocators, Error, Module, Sites};
 
@@ -56,7 +64,7 @@ impl Matching {
     /// [`Unlisted::NotCold`](heapsplit_graph::Unlisted::NotCold).
     ///
     /// # Errors
-    /// If the metadata is malformed.
+    /// If the metadata is malformed, or stands for far more frames than the text could spell out.
     pub fn from_annotations(module: &Module<'_>, allocators: &Allocators) -> Result<Self, Error> {
         annotations::read(module, allocators)
     }
@@ -65,7 +73,7 @@ impl Matching {
     /// Annotations and hints in the module are ignored, and are removed when it is written.
     ///
     /// # Errors
-    /// If the contexts are too many for one graph.
+    /// If the contexts are too many for one graph, or the module's inlining is past all reason.
     pub fn from_profile(
         module: &Module<'_>,
         allocators: &Allocators,
@@ -120,77 +128,5 @@ impl Origin {
     /// Whether an outer frame fits no call, so that only the inner part is used.
     pub fn is_cut_short(&self) -> bool {
         self.cut_short
-    }
-}
-
-/// Gathers the walker's paths into a graph.
-struct Collector {
-    graph: ContextGraph,
-    origins: Vec<Origin>,
-    path_count: u32,
-}
-
-impl Collector {
-    fn new(program: Program) -> Self {
-        Self {
-            graph: ContextGraph::new(program),
-            origins: Vec::new(),
-            path_count: 0,
-        }
-    }
-
-    fn program(&self) -> &Program {
-        self.graph.program()
-    }
-
-    fn add(
-        &mut self,
-        walker: &Walker<'_>,
-        alloc_type: AllocType,
-        bytes: u64,
-        unmatched: Option<Unmatched>,
-        is_open: impl Fn((FunctionId, End)) -> bool,
-    ) -> Result<(), Error> {
-        let first = self.path_count;
-        // An unmatched context gets no hint of its own. If it is busy it still rules others out.
-        for path in walker
-            .paths
-            .iter()
-            .filter(|_| unmatched.is_none() || !alloc_type.is_hint())
-        {
-            let frames = &walker.calls[path.calls.clone()];
-            let open = self
-                .program()
-                .call(frames[0])
-                .is_some_and(|(function, _)| is_open((function, path.end)));
-            let share = bytes.div_ceil(walker.paths.len() as u64);
-            self.graph
-                .add_context(Context::new(frames, alloc_type, share).open(open))?;
-            self.path_count += 1;
-        }
-        let cut_short = walker.paths.iter().any(|path| path.end == End::Lost);
-        self.origins.push(Origin {
-            alloc_type,
-            bytes,
-            paths: first..self.path_count,
-            unmatched,
-            cut_short,
-        });
-        Ok(())
-    }
-
-    fn finish(self, mut sites: Sites) -> Matching {
-        for call in self
-            .graph
-            .contexts()
-            .filter_map(|(_, context)| context.frames().last())
-        {
-            sites.profiled[call.index()] = Some(true);
-        }
-        Matching {
-            graph: self.graph,
-            sites,
-            origins: self.origins,
-        }
     }
 }

@@ -1,11 +1,16 @@
 //! Contexts from a profile.
 
-use heapsplit_graph::{AllocType, CallId, Callee, FunctionId, Program};
+use heapsplit_graph::{AllocType, CallId, Callee};
 use heapsplit_profile::Profile;
 
-use super::spots::{ProfileFrames, Spots};
-use super::walk::{End, Walker, merged_length};
-use super::{Collector, Matching, Unmatched};
+use super::call_index::CallIndex;
+use super::collect::Collector;
+use super::frames::Frames;
+use super::profile_frames::ProfileFrames;
+use super::spots::Spots;
+use super::walk::{End, Paths, Walker};
+use super::{Matching, Unmatched};
+use crate::sites::Basis;
 use crate::{Allocators, Error, Module, Sites};
 
 pub(super) fn read(
@@ -14,87 +19,102 @@ pub(super) fn read(
     profile: &Profile,
     types: &[AllocType],
 ) -> Result<Matching, Error> {
-    let (spots, chains) = Spots::new(module, allocators);
-    let (mut sites, program) = Sites::describe(module, allocators, &chains)?;
-    sites.overrides_hints = true;
+    let (spots, chains) = Spots::new(module, allocators)?;
+    let sites = Sites::describe(module, allocators, &chains, Basis::Profile)?;
     let frames = ProfileFrames::new(module, &spots, profile);
     let merged = spots.merged();
-    let mut walker = Walker::new(module, &sites, &program, &chains, &merged);
-    let has_callers = has_callers(module, &program);
-    let allocates = |call: &CallId| sites.profiled[call.index()].is_some();
-    let allocations = || {
-        (0..sites.profiled.len() as u32)
-            .map(CallId::new)
-            .filter(allocates)
+    let calls = CallIndex::new(module, &sites, &chains, &merged);
+    let mut reader = StackReader::new(&calls, &frames, &merged);
+    let has_callers = has_callers(module, &sites);
+    let is_open = |outermost: CallId, end: End| {
+        let function = sites.program.call(outermost).map(|it| it.0);
+        end != End::Entered && function.is_some_and(|it| has_callers[it.index()])
     };
-    let is_merged = |call: &CallId| {
-        walker
-            .chain(*call)
-            .first()
-            .is_some_and(|&spot| merged[spot as usize])
-    };
-    let merged: Vec<_> = allocations().filter(is_merged).collect();
-    let frameless: Vec<_> = allocations()
-        .filter(|&it| walker.is_frameless(it))
-        .map(|it| (it, 0))
-        .collect();
 
-    let mut collector = Collector::new(program);
-    let mut starts = Vec::new();
-    let types = types
-        .iter()
-        .copied()
-        .chain(std::iter::repeat(AllocType::NotCold));
-    for (context, alloc_type) in profile.contexts().zip(types) {
-        let stack = frames.past_allocator(context.stack());
-        starts.clear();
-        let matching = walker.calls_matching(&frames, stack).filter(allocates);
-        starts.extend(matching.map(|call| (call, walker.chain(call).len())));
-        let outside = frames.starts_outside(context.stack())
-            || stack
-                .first()
-                .is_none_or(|&frame| walker.leaves_module(&frames, frame));
-        if starts.is_empty() && !outside {
-            starts.extend(
-                merged
-                    .iter()
-                    .filter_map(|&it| Some((it, merged_length(&frames, walker.chain(it), stack)?))),
-            );
-        }
-        let as_tail_call = starts.is_empty() && !outside;
-        let bounded = walker.walk(
-            collector.program(),
-            &frames,
-            stack,
-            if as_tail_call { &frameless } else { &starts },
-        );
-        if as_tail_call {
-            // A path that matched no frame at all is only a guess.
-            walker.paths.retain(|path| path.calls.len() > 1);
-        }
-        let problem = match walker.paths.first() {
-            None if outside => Some(Unmatched::Outside),
-            None => Some(Unmatched::Allocation),
-            Some(_) => (!bounded).then_some(Unmatched::TooManyPaths),
-        };
-        let is_open = |(function, end): (FunctionId, End)| {
-            end != End::Entered && has_callers[function.index()]
-        };
-        collector.add(&walker, alloc_type, context.bytes(), problem, is_open)?;
+    let mut collector = Collector::new(&sites);
+    let types = types.iter().chain(std::iter::repeat(&AllocType::NotCold));
+    for (context, &alloc_type) in profile.contexts().zip(types) {
+        let (paths, problem) = reader.read(context.stack());
+        collector.add(paths, (alloc_type, context.bytes()), problem, is_open)?;
     }
     Ok(collector.finish(sites))
 }
 
+/// Finds the allocation call of each stack, and walks outward from it.
+struct StackReader<'m> {
+    calls: &'m CallIndex<'m>,
+    frames: &'m ProfileFrames<'m>,
+    walker: Walker<'m, ProfileFrames<'m>>,
+    /// The allocation calls that have no line of their own.
+    merged: Vec<CallId>,
+    /// The allocation calls that come last, and so may have left no frame. Each uses 0 frames.
+    frameless: Vec<(CallId, usize)>,
+    starts: Vec<(CallId, usize)>,
+}
+
+impl<'m> StackReader<'m> {
+    fn new(calls: &'m CallIndex<'m>, frames: &'m ProfileFrames<'m>, merged: &[bool]) -> Self {
+        let CallIndex { module, sites, .. } = calls;
+        let allocations = || sites.ids().filter(|&id| sites.allocates(id));
+        let is_merged = |&id: &CallId| {
+            calls
+                .chain(id)
+                .first()
+                .is_some_and(|&it| merged[it as usize])
+        };
+        let comes_last = |&id: &CallId| module.calls[sites.first_call(id)].may_return_next;
+        Self {
+            calls,
+            frames,
+            walker: Walker::new(calls, frames),
+            merged: allocations().filter(is_merged).collect(),
+            frameless: allocations().filter(comes_last).map(|id| (id, 0)).collect(),
+            starts: Vec::new(),
+        }
+    }
+
+    fn read(&mut self, whole_stack: &[u32]) -> (&Paths, Option<Unmatched>) {
+        let Self { calls, frames, .. } = *self;
+        let stack = frames.past_allocator(whole_stack);
+        let outside = frames.starts_outside(whole_stack)
+            || stack
+                .first()
+                .is_none_or(|&it| calls.leaves_module(frames, it));
+        let fitting = calls
+            .calls_matching(frames, stack)
+            .filter(|&id| calls.sites.allocates(id));
+        self.starts.clear();
+        self.starts
+            .extend(fitting.map(|id| (id, calls.chain(id).len())));
+        if self.starts.is_empty() && !outside {
+            let start = |&id| Some((id, frames.merged_length(calls.chain(id), stack)?));
+            self.starts.extend(self.merged.iter().filter_map(start));
+        }
+        let paths = if self.starts.is_empty() && !outside {
+            let paths = self.walker.walk(stack, &self.frameless);
+            // A path that matched no frame at all is only a guess.
+            paths.drop_lone_allocations();
+            paths
+        } else {
+            self.walker.walk(stack, &self.starts)
+        };
+        let problem = match paths.iter().len() {
+            0 if outside => Some(Unmatched::Outside),
+            0 => Some(Unmatched::Allocation),
+            _ => paths.too_many.then_some(Unmatched::TooManyPaths),
+        };
+        (paths, problem)
+    }
+}
+
 /// For each function, whether the module may call it. If not, a stack that ends there is whole.
-fn has_callers(module: &Module<'_>, program: &Program) -> Vec<bool> {
+fn has_callers(module: &Module<'_>, sites: &Sites) -> Vec<bool> {
     let mut called: Vec<_> = (0..module.functions.len() as u32)
         .map(|it| module.symbol_of(it).address_taken)
         .collect();
-    for (function, _) in program.functions() {
-        for &call in program.calls_in(function) {
-            if let Some((_, Callee::Direct(callee))) = program.call(call) {
-                called[callee.index()] = true;
-            }
+    for id in sites.ids() {
+        if let Some((_, Callee::Direct(callee))) = sites.program.call(id) {
+            called[callee.index()] = true;
         }
     }
     called

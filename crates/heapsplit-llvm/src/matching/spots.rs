@@ -1,36 +1,32 @@
-//! Which of the module's source calls each frame of a profile stands for.
+//! The module's calls as they stand in the source, where a profile's frames can find them.
 
-use heapsplit_profile::{Frame, Profile, base_name, guid, stack_id};
+use heapsplit_profile::{base_name, guid};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
-use super::align::{Leads, Placed, align};
-use super::chains::{Chains, DebugFrames, LINE_OFFSET_MASK, SourceFrame};
-use super::walk::Frames;
+use super::align::{Leads, Placed};
+use super::chains::Chains;
+use super::debug_frames::{DebugFrames, SourceFrame};
 use crate::module::Target;
 use crate::text::unescape;
-use crate::{Allocators, Module};
+use crate::{Allocators, Error, Module};
 
-/// A merged call may replace this many inlined frames.
-const MAX_MERGED_FRAMES: usize = 8;
-
-/// The module's side: its calls in the source.
+/// Functions are known here by their GUIDs.
 #[derive(Default)]
 pub(super) struct Spots {
     /// `None` for a spot that is known only by its `!callsite` id.
-    sources: Vec<Option<SourceFrame>>,
-    by_stack_id: FxHashMap<u64, u32>,
+    pub sources: Vec<Option<SourceFrame>>,
+    pub by_stack_id: FxHashMap<u64, u32>,
     /// For each function, whether defined or inlined, its calls.
-    calls_in: FxHashMap<u64, Vec<Placed>>,
+    pub calls_in: FxHashMap<u64, Vec<Placed>>,
     /// For each function, where the calls that come last in it lead.
     last_calls_in: FxHashMap<u64, Vec<Leads>>,
-    allocators: FxHashSet<u64>,
+    pub allocators: FxHashSet<u64>,
     /// The functions that were inlined somewhere.
-    inlined: FxHashSet<u64>,
+    pub inlined: FxHashSet<u64>,
 }
 
 impl Spots {
-    pub fn new(module: &Module<'_>, allocators: &Allocators) -> (Self, Chains) {
+    pub fn new(module: &Module<'_>, allocators: &Allocators) -> Result<(Self, Chains), Error> {
         let (mut spots, mut chains) = (Self::default(), Chains::default());
         let mut debug = DebugFrames::new(module, true);
         let named = |name| guid(base_name(&unescape(name)).as_bytes());
@@ -57,12 +53,15 @@ impl Spots {
         let mut by_place = FxHashMap::default();
         for call in &module.calls {
             if let (None, Some(callsite)) = (call.location, call.callsite) {
-                chains.push(module.integers(callsite.node).flatten().map(|id| {
-                    *spots
-                        .by_stack_id
-                        .entry(id)
-                        .or_insert_with(|| add_spot(&mut spots.sources, None))
-                }));
+                chains.push(
+                    module,
+                    module.integers(callsite.node).flatten().map(|id| {
+                        *spots
+                            .by_stack_id
+                            .entry(id)
+                            .or_insert_with(|| add_spot(&mut spots.sources, None))
+                    }),
+                )?;
                 continue;
             }
             let mut leads = match (module.callee_function(call), call.target) {
@@ -76,30 +75,33 @@ impl Spots {
                 spots.last_calls_in.entry(caller).or_default().push(leads);
             }
             let mut inner_function = None;
-            chains.push(debug.chain(call.location).map(|frame| {
-                spots.inlined.extend(inner_function.replace(frame.function));
-                let place = (frame.line != 0).then_some((frame.line_offset, frame.column));
-                let id = *by_place
-                    .entry((frame.function, place))
-                    .or_insert_with(|| add_spot(&mut spots.sources, Some(frame)));
-                let inner = std::mem::replace(&mut leads, Leads::Function(frame.function));
-                spots
-                    .calls_in
-                    .entry(frame.function)
-                    .or_default()
-                    .push(Placed {
-                        place,
-                        leads: inner,
-                        id,
-                    });
-                id
-            }));
+            chains.push(
+                module,
+                debug.chain(call.location).map(|frame| {
+                    spots.inlined.extend(inner_function.replace(frame.function));
+                    let place = (frame.line != 0).then_some((frame.line_offset, frame.column));
+                    let id = *by_place
+                        .entry((frame.function, place))
+                        .or_insert_with(|| add_spot(&mut spots.sources, Some(frame)));
+                    let inner = std::mem::replace(&mut leads, Leads::Function(frame.function));
+                    spots
+                        .calls_in
+                        .entry(frame.function)
+                        .or_default()
+                        .push(Placed {
+                            place,
+                            leads: inner,
+                            id,
+                        });
+                    id
+                }),
+            )?;
         }
         spots.calls_in.values_mut().for_each(sort_distinct);
-        (spots, chains)
+        Ok((spots, chains))
     }
 
-    fn reaches_by_tail_calls(&self, from: Leads, to: Leads) -> bool {
+    pub fn reaches_by_tail_calls(&self, from: Leads, to: Leads) -> bool {
         let (mut pending, mut seen) = (vec![from], FxHashSet::default());
         while let Some(leads) = pending.pop() {
             match leads {
@@ -130,195 +132,4 @@ fn add_spot(sources: &mut Vec<Option<SourceFrame>>, source: Option<SourceFrame>)
 fn sort_distinct<T: Ord>(list: &mut Vec<T>) {
     list.sort_unstable();
     list.dedup();
-}
-
-/// The profile's side: for each of its frames, the spots.
-pub(super) struct ProfileFrames<'a> {
-    spots: &'a Spots,
-    frames: &'a [Frame],
-    spots_of: Vec<SmallVec<[u32; 4]>>,
-    /// Whether the frame is in an allocation function.
-    in_allocator: Vec<bool>,
-    /// Whether the frame's function is unknown to the module.
-    outside: Vec<bool>,
-}
-
-impl<'a> ProfileFrames<'a> {
-    pub fn new(module: &Module<'_>, spots: &'a Spots, profile: &'a Profile) -> Self {
-        let frames = profile.frames();
-        let mut this = Self {
-            spots,
-            frames,
-            spots_of: vec![SmallVec::new(); frames.len()],
-            in_allocator: frames
-                .iter()
-                .map(|it| spots.allocators.contains(&it.function))
-                .collect(),
-            outside: frames
-                .iter()
-                .map(|it| !spots.calls_in.contains_key(&it.function))
-                .collect(),
-        };
-        this.match_by_place(profile);
-        this.match_by_file_and_line(module, profile);
-        for (at, frame) in frames
-            .iter()
-            .enumerate()
-            .filter(|_| !spots.by_stack_id.is_empty())
-        {
-            let id = stack_id(
-                frame.function,
-                frame.line_offset & LINE_OFFSET_MASK,
-                frame.column,
-            );
-            this.spots_of[at].extend(spots.by_stack_id.get(&id).copied());
-        }
-        for (found, outside) in this.spots_of.iter_mut().zip(&mut this.outside) {
-            found.sort_unstable();
-            found.dedup();
-            *outside &= found.is_empty();
-        }
-        this
-    }
-
-    /// The stack from the call to the allocator outward.
-    pub fn past_allocator<'s>(&self, stack: &'s [u32]) -> &'s [u32] {
-        let inside = self.allocator_frames(stack);
-        let unknown = stack[inside..]
-            .iter()
-            .take_while(|&&it| self.outside[it as usize])
-            .count();
-        &stack[inside + unknown..]
-    }
-
-    /// Whether the allocator was called by a function that the module does not know.
-    pub fn starts_outside(&self, stack: &[u32]) -> bool {
-        stack
-            .get(self.allocator_frames(stack))
-            .is_some_and(|&it| self.outside[it as usize])
-    }
-
-    fn allocator_frames(&self, stack: &[u32]) -> usize {
-        stack
-            .iter()
-            .rposition(|&it| self.in_allocator[it as usize])
-            .map_or(0, |at| at + 1)
-    }
-
-    fn match_by_place(&mut self, profile: &Profile) {
-        let mut leads_of: Vec<SmallVec<[Leads; 1]>> = vec![SmallVec::new(); self.frames.len()];
-        for context in profile.contexts() {
-            let mut leads = Leads::Out;
-            for &frame in self.past_allocator(context.stack()) {
-                let known = &mut leads_of[frame as usize];
-                // A few of an indirect call's targets are enough to tell what it is.
-                if known.len() < 4 && !known.contains(&leads) {
-                    known.push(leads);
-                }
-                let function = self.frames[frame as usize].function;
-                leads = if self.outside[frame as usize] {
-                    Leads::Out
-                } else {
-                    Leads::Function(function)
-                };
-            }
-        }
-        let mut profiled: FxHashMap<u64, Vec<Placed>> = FxHashMap::default();
-        for ((frame, leads), id) in self.frames.iter().zip(leads_of).zip(0..) {
-            if frame.column != Frame::ABSOLUTE_LINE {
-                let place = Some((frame.line_offset & LINE_OFFSET_MASK, frame.column));
-                let placed = leads.into_iter().map(|leads| Placed { place, leads, id });
-                profiled.entry(frame.function).or_default().extend(placed);
-            }
-        }
-        for (function, mut calls) in profiled {
-            let Some(present) = self.spots.calls_in.get(&function) else {
-                continue;
-            };
-            let without_columns = self.without_columns(&mut calls, present);
-            calls.sort_unstable();
-            for (frame, spot) in align(
-                &calls,
-                without_columns.as_deref().unwrap_or(present),
-                self.spots.inlined.contains(&function),
-                |from, to| self.spots.reaches_by_tail_calls(from, to),
-            ) {
-                self.spots_of[frame as usize].push(spot);
-            }
-        }
-    }
-
-    /// Marks the profile's line-0 frames. If the others have no columns, returns the module's
-    /// calls without theirs.
-    fn without_columns(&self, profiled: &mut [Placed], present: &[Placed]) -> Option<Vec<Placed>> {
-        let source = self.spots.sources[present.first()?.id as usize]?;
-        let line_zero = source.line_offset.wrapping_sub(source.line) & LINE_OFFSET_MASK;
-        for call in &mut *profiled {
-            // After an edit above the function, its offset is only known to be negative.
-            let negative = self.frames[call.id as usize].line_offset > u32::MAX / 2;
-            call.place = call
-                .place
-                .filter(|&(line, column)| column != 0 || !(negative || line == line_zero));
-        }
-        let mut columns = profiled
-            .iter()
-            .filter_map(|it| it.place)
-            .map(|place| place.1)
-            .peekable();
-        (columns.peek().is_some() && columns.all(|column| column == 0)).then(|| {
-            let mut stripped: Vec<_> = present
-                .iter()
-                .map(|it| Placed {
-                    place: it.place.map(|at| (at.0, 0)),
-                    ..*it
-                })
-                .collect();
-            stripped.sort_unstable();
-            stripped
-        })
-    }
-
-    /// DHAT without its binary gives only a file and a line.
-    fn match_by_file_and_line(&mut self, module: &Module<'_>, profile: &Profile) {
-        let file_name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
-        let by_line = std::cell::LazyCell::new(|| {
-            let mut by_line: FxHashMap<_, Vec<u32>> = FxHashMap::default();
-            for (source, spot) in self.spots.sources.iter().zip(0..) {
-                let Some(source) = source else { continue };
-                by_line
-                    .entry((file_name(&module.file_of(source.scope)), source.line))
-                    .or_default()
-                    .push(spot);
-            }
-            by_line
-        });
-        for (_, at) in self
-            .frames
-            .iter()
-            .zip(0..)
-            .filter(|(it, _)| it.column == Frame::ABSOLUTE_LINE)
-        {
-            let found = profile
-                .frame_location(at)
-                .and_then(|(file, line)| by_line.get(&(file_name(file), line)));
-            self.spots_of[at as usize].extend(found.into_iter().flatten().copied());
-        }
-    }
-}
-
-impl Frames for ProfileFrames<'_> {
-    fn spots(&self, frame: u32) -> &[u32] {
-        &self.spots_of[frame as usize]
-    }
-
-    fn is_outside(&self, frame: u32) -> bool {
-        self.outside[frame as usize]
-    }
-
-    fn merged_frames(&self, spot: u32, stack: &[u32]) -> Option<usize> {
-        let source = self.spots.sources[spot as usize].filter(|source| source.line == 0)?;
-        let mut near = stack.iter().take(MAX_MERGED_FRAMES);
-        near.position(|&frame| self.frames[frame as usize].function == source.function)
-            .map(|at| at + 1)
-    }
 }

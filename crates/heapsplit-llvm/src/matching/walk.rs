@@ -2,30 +2,16 @@
 
 use std::ops::Range;
 
-use heapsplit_graph::{CallId, Callee, FunctionId, Program};
+use heapsplit_graph::{CallId, FunctionId};
 
-use super::chains::Chains;
+use super::call_index::CallIndex;
+use super::frames::Frames;
 use super::gaps::{Frameless, Gaps};
-use crate::{Module, Sites};
+use crate::limits::{BASE_FRAMES, MAX_PATHS};
+use crate::sites::Basis;
 
-/// One stack may stand for this many paths. Past that it is too ambiguous to hint.
-const MAX_PATHS: usize = 512;
-
-/// What the frames of a stack mean in this module.
-pub(super) trait Frames {
-    /// The spots that the frame can stand for.
-    fn spots(&self, frame: u32) -> &[u32];
-
-    /// Whether the frame is in code that the module does not hold.
-    fn is_outside(&self, _frame: u32) -> bool {
-        false
-    }
-
-    /// If the optimiser merged calls into `spot`, how many leading frames of `stack` it replaces.
-    fn merged_frames(&self, _spot: u32, _stack: &[u32]) -> Option<usize> {
-        None
-    }
-}
+/// What each frame of a stack adds to the room for reading it and later ones.
+const ROOM_PER_FRAME: usize = 32;
 
 /// How a path's outer end came about.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,319 +24,212 @@ pub(super) enum End {
     Lost,
 }
 
-pub(super) struct Path {
-    /// In `Walker::calls`, outermost first.
-    pub calls: Range<usize>,
-    pub end: End,
+/// The best readings of one stack.
+#[derive(Default)]
+pub(super) struct Paths {
+    calls: Vec<CallId>,
+    spans: Vec<(Range<usize>, End)>,
+    /// If so, each path is just an allocation call.
+    pub too_many: bool,
+}
+
+impl Paths {
+    /// Each path's calls, outermost first, and its end.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&[CallId], End)> {
+        self.spans
+            .iter()
+            .map(|(span, end)| (&self.calls[span.clone()], *end))
+    }
+
+    pub fn drop_lone_allocations(&mut self) {
+        self.spans.retain(|(span, _)| span.len() > 1);
+    }
 }
 
 /// A call that has been matched, as a tree whose root is the allocation.
 #[derive(Clone, Copy)]
 struct Step {
     call: CallId,
-    inner: Option<usize>,
+    inner: Option<u32>,
 }
 
-/// The usual case, kept in one small record because every frame of every stack reads it: a spot
-/// that starts one chain, of a direct call that was not inlined.
+/// A reading that has got as far as a step, and has used this many frames.
 #[derive(Clone, Copy)]
-struct SoleCall {
-    call: CallId,
-    caller: FunctionId,
-    callee: FunctionId,
+struct Reading {
+    step: u32,
+    used: usize,
 }
 
-pub(super) struct Walker<'m> {
-    sites: &'m Sites,
-    chains: &'m Chains,
-    gaps: Gaps<'m>,
-    /// Whether the profiled binary may have made tail calls that the module does not mark.
-    other_build: bool,
-    /// For each spot, the calls whose chain starts with it.
-    calls_at: Vec<Vec<CallId>>,
-    sole_call_at: Vec<Option<SoleCall>>,
-    /// For each spot, whether a call that leaves the module starts with it.
-    leaves_module: Vec<bool>,
-    /// For each function, its direct callers that have no line of their own.
-    merged_callers: Vec<Vec<CallId>>,
+/// The readings of one stack that are under way.
+#[derive(Default)]
+struct Search {
     steps: Vec<Step>,
-    /// Steps to continue from, each with the number of frames used.
-    pending: Vec<(usize, usize)>,
-    ends: Vec<(usize, usize, End)>,
-    pub calls: Vec<CallId>,
-    pub paths: Vec<Path>,
+    pending: Vec<Reading>,
 }
 
-impl<'m> Walker<'m> {
-    pub fn new(
-        module: &'m Module<'m>,
-        sites: &'m Sites,
-        program: &Program,
-        chains: &'m Chains,
-        merged_spots: &[bool],
-    ) -> Self {
-        let mut walker = Self {
-            sites,
-            chains,
-            gaps: Gaps::new(module, sites, program),
-            other_build: sites.overrides_hints,
-            calls_at: vec![Vec::new(); merged_spots.len()],
-            sole_call_at: Vec::new(),
-            leaves_module: vec![false; merged_spots.len()],
-            merged_callers: vec![Vec::new(); module.functions.len()],
-            steps: Vec::new(),
-            pending: Vec::new(),
+impl Search {
+    fn step(&mut self, inner: Option<u32>, call: CallId) -> u32 {
+        self.steps.push(Step { call, inner });
+        self.steps.len() as u32 - 1
+    }
+
+    /// Continues a reading through frameless tail calls to `call`, which uses `length` frames.
+    fn branch(&mut self, from: Reading, bridge: &[CallId], call: CallId, length: usize) {
+        let calls = bridge.iter().chain([&call]);
+        let step = calls.fold(from.step, |inner, &call| self.step(Some(inner), call));
+        let used = from.used + length;
+        self.pending.push(Reading { step, used });
+    }
+
+    fn calls_inward(&self, step: u32) -> impl Iterator<Item = CallId> {
+        let at = |step: u32| self.steps[step as usize];
+        std::iter::successors(Some(at(step)), move |it| it.inner.map(at)).map(|it| it.call)
+    }
+}
+
+pub(super) struct Walker<'m, F> {
+    calls: &'m CallIndex<'m>,
+    frames: &'m F,
+    gaps: Gaps<'m>,
+    /// How many more calls ambiguous stacks may stand for, all together.
+    room: usize,
+    search: Search,
+    ends: Vec<(Reading, End)>,
+    paths: Paths,
+}
+
+impl<'m, F: Frames> Walker<'m, F> {
+    pub fn new(calls: &'m CallIndex<'m>, frames: &'m F) -> Self {
+        Self {
+            calls,
+            frames,
+            gaps: Gaps::new(calls.module, calls.sites),
+            room: BASE_FRAMES,
+            search: Search::default(),
             ends: Vec::new(),
-            calls: Vec::new(),
-            paths: Vec::new(),
-        };
-        for (at, &id) in sites.id_of.iter().enumerate() {
-            let Some(&spot) = chains.of(at).first() else {
-                continue;
-            };
-            let Some(id) = id else {
-                walker.leaves_module[spot as usize] = true;
-                continue;
-            };
-            if sites.first_call[id.index()] as usize == at {
-                // A library function that counts as an allocator may also call back.
-                let name = module.callee_name(&module.calls[at]).unwrap_or_default();
-                walker.leaves_module[spot as usize] |= sites.profiled[id.index()].is_some()
-                    && !crate::Allocators::new().contains(name);
-                walker.calls_at[spot as usize].push(id);
-                if let (true, Some((_, Callee::Direct(callee)))) =
-                    (merged_spots[spot as usize], program.call(id))
-                {
-                    walker.merged_callers[callee.index()].push(id);
-                }
-            }
+            paths: Paths::default(),
         }
-        let sole_call = |calls: &Vec<CallId>| {
-            let &[call] = &calls[..] else { return None };
-            let (caller, Callee::Direct(callee)) = program.call(call)? else {
-                return None;
-            };
-            (walker.chain(call).len() == 1).then_some(SoleCall {
-                call,
-                caller,
-                callee,
-            })
-        };
-        walker.sole_call_at = walker.calls_at.iter().map(sole_call).collect();
-        walker
     }
 
-    pub fn chain(&self, call: CallId) -> &'m [u32] {
-        self.chains.of(self.sites.first_call[call.index()] as usize)
+    /// Reads `stack`, given the allocation calls that it may end in and the frames that each uses.
+    pub fn walk(&mut self, stack: &[u32], starts: &[(CallId, usize)]) -> &mut Paths {
+        self.room += ROOM_PER_FRAME * stack.len();
+        let allowed = self.room.min(MAX_PATHS * (stack.len() + 16)) + starts.len();
+        self.paths.too_many = !(self.search(stack, starts, allowed) && self.list_paths(allowed));
+        let spent = self.search.steps.len().max(self.paths.calls.len());
+        self.room = self.room.saturating_sub(spent.saturating_sub(starts.len()));
+        if self.paths.too_many {
+            let lost = |step| (Reading { step, used: 0 }, End::Lost);
+            self.ends = (0..starts.len() as u32).map(lost).collect();
+            self.list_paths(usize::MAX);
+        }
+        &mut self.paths
     }
 
-    pub fn leaves_module(&self, frames: &impl Frames, frame: u32) -> bool {
-        frames.is_outside(frame)
-            || frames
-                .spots(frame)
-                .iter()
-                .any(|&it| self.leaves_module[it as usize])
-    }
-
-    /// The calls whose chain is what `stack` starts with, or starts with all of `stack`.
-    pub fn calls_matching(
-        &self,
-        frames: &impl Frames,
-        stack: &[u32],
-    ) -> impl Iterator<Item = CallId> {
-        let spots = stack.first().map_or(&[][..], |&frame| frames.spots(frame));
-        let calls = spots
-            .iter()
-            .flat_map(|&spot| &self.calls_at[spot as usize])
-            .copied();
-        calls.filter(move |&call| agrees(frames, self.chain(call), stack))
-    }
-
-    /// Whether the allocation call may be missing from stacks, being a tail call.
-    pub fn is_frameless(&self, allocation: CallId) -> bool {
-        self.gaps.is_frameless(allocation, Frameless::Unmarked)
-    }
-
-    /// Fills `paths` with the best readings of `stack`, given allocation calls and the frames
-    /// that each uses up. Returns false if there are too many; `paths` then holds the allocations.
-    pub fn walk(
-        &mut self,
-        program: &Program,
-        frames: &impl Frames,
-        stack: &[u32],
-        starts: &[(CallId, usize)],
-    ) -> bool {
-        self.steps.clear();
-        self.pending.clear();
+    /// Fills `ends` with the best readings. Returns false if there are too many.
+    fn search(&mut self, stack: &[u32], starts: &[(CallId, usize)], max_steps: usize) -> bool {
+        self.search.steps.clear();
+        self.search.pending.clear();
         self.ends.clear();
         for &(call, used) in starts {
-            self.push(None, &[], call, used);
+            let step = self.search.step(None, call);
+            self.search.pending.push(Reading { step, used });
         }
-        let max_steps = starts.len() + MAX_PATHS * (stack.len() + 16);
-        while let Some((step, used)) = self.pending.pop() {
-            let (step, used) = self.follow_sole_calls(program, frames, stack, step, used);
-            if let Some(end) = self.extend(program, frames, stack, step, used) {
-                self.ends.push((step, used, end));
+        while let Some(reading) = self.search.pending.pop() {
+            if self.search.steps.len() > max_steps {
+                return false;
             }
-            if self.steps.len() > max_steps {
-                break;
-            }
+            let (reading, function) = self.follow_sole_calls(stack, reading);
+            let end = self.extend(stack, reading, function);
+            self.ends.extend(end.map(|end| (reading, end)));
         }
         // A reading that accounts for the whole stack beats one that gets lost, however late.
-        let reach = |&(_, used, end): &(usize, usize, End)| {
-            if end == End::Lost { used } else { usize::MAX }
+        let reach = |&(reading, end): &(Reading, End)| match end {
+            End::Lost => reading.used,
+            _ => usize::MAX,
         };
         let best = self.ends.iter().map(reach).max();
         self.ends.retain(|end| Some(reach(end)) == best);
-        let bounded = self.pending.is_empty() && self.ends.len() <= MAX_PATHS + starts.len();
-        if !bounded {
-            self.ends = (0..starts.len()).map(|step| (step, 0, End::Lost)).collect();
-        }
-        self.calls.clear();
-        self.paths.clear();
-        for &(step, _, end) in &self.ends {
-            let start = self.calls.len();
-            let inward =
-                std::iter::successors(Some(self.steps[step]), |it| Some(self.steps[it.inner?]));
-            self.calls.extend(inward.map(|step| step.call));
-            self.paths.push(Path {
-                calls: start..self.calls.len(),
-                end,
-            });
-        }
-        bounded
+        self.ends.len() <= MAX_PATHS + starts.len()
     }
 
-    fn push(&mut self, inner: Option<usize>, bridge: &[CallId], call: CallId, used: usize) {
-        push_steps(&mut self.steps, inner, bridge, call);
-        self.pending.push((self.steps.len() - 1, used));
+    /// Spells out the path to each end. Returns false if they hold too many calls.
+    fn list_paths(&mut self, max_calls: usize) -> bool {
+        let Paths { calls, spans, .. } = &mut self.paths;
+        calls.clear();
+        spans.clear();
+        self.ends.iter().all(|&(reading, end)| {
+            let start = calls.len();
+            calls.extend(self.search.calls_inward(reading.step));
+            spans.push((start..calls.len(), end));
+            calls.len() <= max_calls
+        })
     }
 
-    fn follow_sole_calls(
-        &mut self,
-        program: &Program,
-        frames: &impl Frames,
-        stack: &[u32],
-        mut step: usize,
-        mut used: usize,
-    ) -> (usize, usize) {
-        let mut function = program
-            .call(self.steps[step].call)
-            .map(|(function, _)| function);
-        while let Some(&[spot]) = stack.get(used).map(|&frame| frames.spots(frame))
-            && let Some(sole) =
-                self.sole_call_at[spot as usize].filter(|it| Some(it.callee) == function)
+    /// Goes on for as long as there is no choice. Also returns the function that it got to.
+    fn follow_sole_calls(&mut self, stack: &[u32], mut reading: Reading) -> (Reading, FunctionId) {
+        let CallIndex { module, sites, .. } = self.calls;
+        let call = sites.first_call(self.search.steps[reading.step as usize].call);
+        let mut function = FunctionId::new(module.calls[call].function);
+        while let Some(&[spot]) = stack.get(reading.used).map(|&it| self.frames.spots(it))
+            && let Some(sole) = self.calls.sole_call_at(spot)
+            && sole.callee == function
         {
-            self.steps.push(Step {
-                call: sole.call,
-                inner: Some(step),
-            });
-            (step, used, function) = (self.steps.len() - 1, used + 1, Some(sole.caller));
+            reading.step = self.search.step(Some(reading.step), sole.call);
+            reading.used += 1;
+            function = sole.caller;
         }
-        (step, used)
+        (reading, function)
     }
 
-    /// Queues each caller that the next frames can mean, or says why the path ends here.
-    fn extend(
-        &mut self,
-        program: &Program,
-        frames: &impl Frames,
-        stack: &[u32],
-        step: usize,
-        used: usize,
-    ) -> Option<End> {
-        let Some(rest @ &[next, ..]) = stack.get(used..) else {
+    /// Queues each caller of `function` that the next frames can mean, trying the likeliest kind
+    /// of caller first. If there is none, says why the path ends here.
+    fn extend(&mut self, stack: &[u32], from: Reading, function: FunctionId) -> Option<End> {
+        let Some(rest @ &[next, ..]) = stack.get(from.used..) else {
             return Some(End::Exhausted);
         };
-        let (function, _) = program.call(self.steps[step].call)?;
-        let before = self.pending.len();
-        self.queue_callers(
-            program,
-            frames,
-            rest,
-            (step, used),
-            function,
-            Frameless::Marked,
-        );
-        if self.pending.len() == before {
-            self.queue_merged_callers(frames, rest, (step, used), function);
+        if self.queue_callers(rest, from, function, Frameless::Marked)
+            || self.queue_merged_callers(rest, from, function)
+        {
+            return None;
         }
-        if self.pending.len() == before {
-            let entry = program.function(function).is_some_and(|it| it.is_entry());
-            if entry && self.leaves_module(frames, next) {
-                return Some(End::Entered);
-            }
-            if self.other_build {
-                self.queue_callers(
-                    program,
-                    frames,
-                    rest,
-                    (step, used),
-                    function,
-                    Frameless::Unmarked,
-                );
-            }
+        let sites = self.calls.sites;
+        let is_entry = sites
+            .program
+            .function(function)
+            .is_some_and(|it| it.is_entry());
+        if is_entry && self.calls.leaves_module(self.frames, next) {
+            return Some(End::Entered);
         }
-        (self.pending.len() == before).then_some(End::Lost)
+        let found = sites.basis == Basis::Profile
+            && self.queue_callers(rest, from, function, Frameless::Unmarked);
+        (!found).then_some(End::Lost)
     }
 
     fn queue_callers(
         &mut self,
-        program: &Program,
-        frames: &impl Frames,
         rest: &[u32],
-        (step, used): (usize, usize),
+        from: Reading,
         function: FunctionId,
         frameless: Frameless,
-    ) {
-        for &spot in frames.spots(rest[0]) {
-            for &call in &self.calls_at[spot as usize] {
-                let chain = self.chain(call);
-                if agrees(frames, &chain[1..], &rest[1..]) {
-                    self.gaps
-                        .bridges(program, call, function, frameless, |bridge| {
-                            push_steps(&mut self.steps, Some(step), bridge, call);
-                            self.pending
-                                .push((self.steps.len() - 1, used + chain.len()));
-                        });
-                }
+    ) -> bool {
+        let before = self.search.pending.len();
+        for call in self.calls.calls_matching(self.frames, rest) {
+            let length = self.calls.chain(call).len();
+            self.gaps.bridges(call, function, frameless, |bridge| {
+                self.search.branch(from, bridge, call, length);
+            });
+        }
+        self.search.pending.len() > before
+    }
+
+    fn queue_merged_callers(&mut self, rest: &[u32], from: Reading, function: FunctionId) -> bool {
+        let before = self.search.pending.len();
+        for &call in self.calls.merged_callers(function) {
+            if let Some(length) = self.frames.merged_length(self.calls.chain(call), rest) {
+                self.search.branch(from, &[], call, length);
             }
         }
+        self.search.pending.len() > before
     }
-
-    fn queue_merged_callers(
-        &mut self,
-        frames: &impl Frames,
-        rest: &[u32],
-        (step, used): (usize, usize),
-        function: FunctionId,
-    ) {
-        for call in self.merged_callers[function.index()].clone() {
-            if let Some(length) = merged_length(frames, self.chain(call), rest) {
-                self.push(Some(step), &[], call, used + length);
-            }
-        }
-    }
-}
-
-fn push_steps(steps: &mut Vec<Step>, mut inner: Option<usize>, bridge: &[CallId], outer: CallId) {
-    for &call in bridge.iter().chain([&outer]) {
-        steps.push(Step { call, inner });
-        inner = Some(steps.len() - 1);
-    }
-}
-
-/// Whether the chain and the stack agree as far as both go.
-pub(super) fn agrees(frames: &impl Frames, chain: &[u32], stack: &[u32]) -> bool {
-    chain
-        .iter()
-        .zip(stack)
-        .all(|(spot, &frame)| frames.spots(frame).contains(spot))
-}
-
-/// How many frames of `stack` a chain accounts for, if it starts with a merged spot.
-pub(super) fn merged_length(frames: &impl Frames, chain: &[u32], stack: &[u32]) -> Option<usize> {
-    let (&merged, outer) = chain.split_first()?;
-    let replaced = frames.merged_frames(merged, stack)?;
-    agrees(frames, outer, &stack[replaced..]).then_some(replaced + outer.len())
 }

@@ -171,17 +171,16 @@ impl<'m> OwnNodes<'m> {
         );
         self.renumber(module.references(template.span), &mut template);
         if module.node_kind(node) == b"DISubprogram" {
-            let after = |at: u32| Span { start: at, end: at };
             let open = || {
                 module
                     .tokens(module.node_value(node))
                     .find(|token| token.kind == Kind::Open)
             };
             match module.fields(node, ["linkageName"]) {
-                [Some(name)] => template.replace(after(name.span.end - 1), Hole::Suffix),
+                [Some(name)] => template.insert(name.span.end - 1, Hole::Suffix),
                 [None] => open()
                     .into_iter()
-                    .for_each(|it| template.replace(after(it.span.end), Hole::LinkageName)),
+                    .for_each(|it| template.insert(it.span.end, Hole::LinkageName)),
             }
         }
         if Some(node) == self.retained {

@@ -4,10 +4,12 @@ use heapsplit_graph::{AllocType, CopyPlan, FunctionId, Plan, Route};
 
 use super::copy::copy_templates;
 use super::hints::{Delivery, Hints};
+use super::output::Output;
 use super::template::{Hole, Template, push_number};
 use crate::allocators::hint_from_word;
 use crate::module::{Call, Function, Target};
-use crate::text::{Span, bare};
+use crate::sites::Basis;
+use crate::text::bare;
 use crate::{Module, Sites};
 
 pub(super) struct FunctionWriter<'m> {
@@ -61,6 +63,12 @@ impl<'m> FunctionWriter<'m> {
         }
     }
 
+    pub fn changes_nothing(&self) -> bool {
+        let mut indices = 0..self.module.functions.len() as u32;
+        self.plan.added_copies() == 0
+            && indices.all(|it| self.template(it).holes().next().is_none())
+    }
+
     /// The holes that the original and its copies have in common.
     pub fn template(&self, index: u32) -> Template {
         let function = &self.module.functions[index as usize];
@@ -80,42 +88,39 @@ impl<'m> FunctionWriter<'m> {
             let Some(id) = self.sites.id_of[at] else {
                 continue;
             };
-            if let Some(profiled) = self.sites.profiled[id.index()] {
-                // A hint that the programmer wrote as an argument has no attribute, and stays.
-                let outdated = call.memprof.is_some()
-                    || (self.sites.overrides_hints
-                        && self.module.memprof_attribute(call).is_some());
-                let hinted =
-                    profiled || (self.hints.lowers(call) && self.settled_hint(call).is_some());
-                if hinted || outdated {
-                    self.hints.add_holes(at, hinted, &mut template);
-                }
+            if self.sites.allocates(id) {
+                self.add_hint_holes(at, self.sites.ends_context[id.index()], &mut template);
             } else if routed.binary_search(&id).is_ok() {
                 template.replace(call.callee, Hole::Callee(at));
                 if call.target == Target::Pointer {
-                    template.replace(
-                        Span {
-                            start: call.start,
-                            end: call.start,
-                        },
-                        Hole::Promotion(at),
-                    );
-                    call.callees
-                        .into_iter()
-                        .for_each(|it| template.replace(it.span, Hole::Callees(at)));
+                    template.insert(call.start, Hole::Promotion(at));
+                    if let Some(callees) = call.callees {
+                        template.replace(callees.span, Hole::Callees(at));
+                    }
                 }
             }
         }
         template
     }
 
-    /// Writes the original and then each copy with its metadata. `flush` may drain `out`.
+    fn add_hint_holes(&self, at: usize, ends_context: bool, template: &mut Template) {
+        let call = &self.module.calls[at];
+        // A hint that the programmer wrote as an argument has no attribute, and stays.
+        let outdated = call.memprof.is_some()
+            || (self.sites.basis == Basis::Profile
+                && self.module.memprof_attribute(call).is_some());
+        let hinted = ends_context || (self.hints.lowers(call) && self.settled_hint(call).is_some());
+        if hinted || outdated {
+            self.hints.add_holes(at, hinted, template);
+        }
+    }
+
+    /// Writes the original and then each copy with its metadata.
     pub fn write(
         &mut self,
         index: u32,
         template: Template,
-        out: &mut Vec<u8>,
-        mut flush: impl FnMut(&mut Vec<u8>) -> std::io::Result<()>,
+        out: &mut Output<'_>,
     ) -> std::io::Result<()> {
         let (module, untouched) = (self.module, CopyPlan::default());
         let function = &module.functions[index as usize];
@@ -138,9 +143,9 @@ impl<'m> FunctionWriter<'m> {
         };
         let for_copies =
             (copies.len() > 1).then(|| copy_templates(module, function, template.clone()));
-        self.render(&template.seal(), &version, out);
+        self.render(&template.seal(), &version, &mut out.buffer);
         let Some((body, nodes)) = for_copies else {
-            return Ok(());
+            return out.drain_if_full();
         };
         for (plan, number) in copies.iter().zip(0..).skip(1) {
             version = Version {
@@ -151,11 +156,11 @@ impl<'m> FunctionWriter<'m> {
             };
             self.next_node += nodes.len() as u64;
             for template in std::iter::once(&body).chain(&nodes) {
-                end_line(out);
-                self.render(template, &version, out);
+                out.end_line();
+                self.render(template, &version, &mut out.buffer);
             }
-            end_line(out);
-            flush(out)?;
+            out.end_line();
+            out.drain_if_full()?;
         }
         Ok(())
     }
@@ -205,14 +210,14 @@ impl<'m> FunctionWriter<'m> {
     fn hint(&self, at: usize, version: &Version<'_>) -> Option<AllocType> {
         let id = self.sites.id_of[at]?;
         let hint = version.plan.hint(id);
-        (hint.is_hint() || self.sites.profiled[id.index()] == Some(true))
+        (hint.is_hint() || self.sites.ends_context[id.index()])
             .then_some(hint)
             .or_else(|| self.settled_hint(&self.module.calls[at]))
     }
 
     /// Where all contexts of a call agree, LLVM gives it the attribute and no metadata.
     fn settled_hint(&self, call: &Call) -> Option<AllocType> {
-        let applies = !self.sites.overrides_hints && call.memprof.is_none();
+        let applies = self.sites.basis == Basis::Annotations && call.memprof.is_none();
         applies
             .then(|| self.module.memprof_attribute(call))
             .flatten()
@@ -280,11 +285,4 @@ fn unused_prefix(module: &Module<'_>, function: &Function) -> String {
         .map(|rest| rest.iter().take_while(|&&byte| byte == b'_').count() + 1)
         .max();
     format!("memprof{}", "_".repeat(underscores.unwrap_or(0)))
-}
-
-/// The last line of a file may lack its newline.
-pub(super) fn end_line(out: &mut Vec<u8>) {
-    if out.last().is_some_and(|&last| last != b'\n') {
-        out.push(b'\n');
-    }
 }

@@ -56,28 +56,14 @@ impl<'m> Hints<'m> {
         let name = self.module.callee_name(call).unwrap_or_default();
         template.replace(call.attributes, Hole::Attributes(index));
         if takes_hint(name) {
-            let last = self.module.tokens(call.arguments).last();
-            let constant = last.filter(|token| token.kind == Kind::Word);
-            constant
-                .into_iter()
-                .for_each(|it| template.replace(it.span, Hole::HintArgument(index)));
+            if let Some(constant) = self.module.hint_argument(call) {
+                template.replace(constant, Hole::HintArgument(index));
+            }
         } else if hinted && self.lowers(call) {
             let name_end =
                 call.callee.end - u32::from(self.module.slice(call.callee).ends_with(b"\""));
-            template.replace(
-                Span {
-                    start: name_end,
-                    end: name_end,
-                },
-                Hole::Literal("12__hot_cold_t"),
-            );
-            template.replace(
-                Span {
-                    start: call.arguments.end,
-                    ..call.arguments
-                },
-                Hole::HintArgument(index),
-            );
+            template.insert(name_end, Hole::Literal("12__hot_cold_t"));
+            template.insert(call.arguments.end, Hole::HintArgument(index));
         }
     }
 
@@ -185,11 +171,15 @@ impl<'m> Hints<'m> {
 impl Module<'_> {
     /// Whether [`Delivery::HotColdNew`] gets this allocation call's hint to the allocator.
     pub fn lowering_delivers(&self, sites: &Sites, call: CallId) -> bool {
-        let call = sites
-            .first_call
-            .get(call.index())
-            .and_then(|&at| self.calls.get(at as usize));
-        call.is_some_and(|it| self.can_lower(it) || self.callee_name(it).is_some_and(takes_hint))
+        let call = sites.call_in(self, call);
+        call.is_some_and(|it| self.can_lower(it) || self.hint_argument(it).is_some())
+    }
+
+    /// The constant that a call passes to a `__hot_cold_t` form. A computed hint is left alone.
+    pub(crate) fn hint_argument(&self, call: &Call) -> Option<Span> {
+        self.callee_name(call).filter(|name| takes_hint(name))?;
+        let last = self.tokens(call.arguments).last()?;
+        (last.kind == Kind::Word).then_some(last.span)
     }
 
     /// As in LLVM, a call that is not `builtin` keeps its callee: the program asked for that

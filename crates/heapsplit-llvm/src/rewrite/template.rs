@@ -40,6 +40,10 @@ impl Template {
         self.holes.push((span, hole));
     }
 
+    pub fn insert(&mut self, at: u32, hole: Hole) {
+        self.replace(Span { start: at, end: at }, hole);
+    }
+
     /// Sorts the holes, and drops any that lies inside another.
     pub fn seal(mut self) -> Self {
         self.holes.sort_unstable();

@@ -22,7 +22,7 @@ impl Scanner<'_> {
                         self.error(start as u32, format!("this function never ends; {CUT}"))
                     );
                 }
-                b"uselistorder" => self.module.use_list_orders.push(Span::new(line, self.at)),
+                b"uselistorder" => self.module.derived_lines.push(Span::new(line, self.at)),
                 _ => self.statement(&mut function, &mut last_call)?,
             }
         }
@@ -114,15 +114,25 @@ impl Scanner<'_> {
         if !is_call {
             return self.note_uses(None);
         }
-        if word == b"invoke"
-            && !(opcode..self.tokens.len()).any(|index| self.word(index) == b"unwind")
-        {
-            self.read_statement()?;
+        if word == b"invoke" {
+            self.read_destinations()?;
         }
         let index = self.module.calls.len();
         self.call(function, first, opcode, callee)?;
         // Inline assembly is not listed as a call.
         *last_call = (word == b"call" && index < self.module.calls.len()).then_some(index);
+        Ok(())
+    }
+
+    /// LLVM prints an `invoke`'s labels and attachments on a line of their own.
+    fn read_destinations(&mut self) -> Result<(), Error> {
+        let known = self.tokens.len();
+        if (0..known).any(|index| self.word(index) == b"unwind") {
+            return Ok(());
+        }
+        while self.tokens.len() == known && self.at < self.text.len() {
+            self.read_statement()?;
+        }
         Ok(())
     }
 }

@@ -1,9 +1,10 @@
 //! Scanning a `call` or `invoke`.
 
 use super::Scanner;
+use super::assembly::defines_symbols;
 use crate::Error;
 use crate::module::{Attachment, Call, Function, Target};
-use crate::text::{Kind, Span, bare, unescape};
+use crate::text::{Kind, Span, bare};
 
 impl Scanner<'_> {
     /// The name that the arguments follow. A named return type can be followed by a parameter
@@ -103,27 +104,4 @@ impl Scanner<'_> {
             }
         }
     }
-}
-
-/// Whether a second copy of this inline assembly would define some name twice.
-fn defines_symbols(escaped: &[u8]) -> bool {
-    const DIRECTIVES: [&str; 8] = [
-        ".set", ".equ", ".equiv", ".macro", ".comm", ".lcomm", ".globl", ".symver",
-    ];
-    let is_name = |c: char| c.is_alphanumeric() || "_.$\"".contains(c);
-    unescape(escaped).split(['\n', ';']).any(|mut statement| {
-        loop {
-            statement = statement.trim_start();
-            let (name, rest) =
-                statement.split_at(statement.find(|c| !is_name(c)).unwrap_or(statement.len()));
-            // Numeric labels may be defined again, and `${:uid}` stops the name before its colon.
-            match rest.trim_start().strip_prefix([':', '=']) {
-                Some(rest) if !name.is_empty() && name.bytes().all(|it| it.is_ascii_digit()) => {
-                    statement = rest
-                }
-                Some(_) => return !name.is_empty(),
-                None => return DIRECTIVES.contains(&name),
-            }
-        }
-    })
 }

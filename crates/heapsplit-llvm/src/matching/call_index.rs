@@ -1,0 +1,120 @@
+//! The program's calls, looked up by the spot that their chain starts with.
+
+use heapsplit_graph::{CallId, Callee, FunctionId};
+
+use super::chains::Chains;
+use super::frames::Frames;
+use crate::allocators::is_built_in;
+use crate::{Module, Sites};
+
+/// The usual case, kept in one small record because every frame of every stack reads it: a spot
+/// that starts one chain, of a direct call that was not inlined.
+#[derive(Clone, Copy)]
+pub(super) struct SoleCall {
+    pub call: CallId,
+    pub caller: FunctionId,
+    pub callee: FunctionId,
+}
+
+pub(super) struct CallIndex<'m> {
+    pub module: &'m Module<'m>,
+    pub sites: &'m Sites,
+    chains: &'m Chains,
+    /// For each spot, the calls whose chain starts with it.
+    calls_at: Vec<Vec<CallId>>,
+    sole_call_at: Vec<Option<SoleCall>>,
+    /// For each spot, whether a call that leaves the module starts with it.
+    leaves_module: Vec<bool>,
+    /// For each function, its direct callers that have no line of their own.
+    merged_callers: Vec<Vec<CallId>>,
+}
+
+impl<'m> CallIndex<'m> {
+    /// `merged` says, for each spot, whether the optimiser merged several calls into it.
+    pub fn new(
+        module: &'m Module<'m>,
+        sites: &'m Sites,
+        chains: &'m Chains,
+        merged: &[bool],
+    ) -> Self {
+        let mut index = Self {
+            module,
+            sites,
+            chains,
+            calls_at: vec![Vec::new(); merged.len()],
+            sole_call_at: Vec::new(),
+            leaves_module: vec![false; merged.len()],
+            merged_callers: vec![Vec::new(); module.functions.len()],
+        };
+        for (at, &id) in sites.id_of.iter().enumerate() {
+            let Some(spot) = chains.of(at).first().map(|&spot| spot as usize) else {
+                continue;
+            };
+            match id {
+                None => index.leaves_module[spot] = true,
+                Some(id) if sites.first_call(id) == at => index.add(id, spot, merged[spot]),
+                Some(_) => {}
+            }
+        }
+        index.sole_call_at = index.calls_at.iter().map(|it| index.sole(it)).collect();
+        index
+    }
+
+    fn add(&mut self, id: CallId, spot: usize, merged: bool) {
+        self.calls_at[spot].push(id);
+        match self.sites.program.call(id) {
+            // A library function that counts as an allocator may also call back.
+            Some((_, Callee::Allocator)) => {
+                let call = &self.module.calls[self.sites.first_call(id)];
+                self.leaves_module[spot] |= !self.module.callee_name(call).is_some_and(is_built_in);
+            }
+            Some((_, Callee::Direct(callee))) if merged => {
+                self.merged_callers[callee.index()].push(id);
+            }
+            _ => {}
+        }
+    }
+
+    fn sole(&self, calls: &[CallId]) -> Option<SoleCall> {
+        let &[call] = calls else { return None };
+        let (caller, Callee::Direct(callee)) = self.sites.program.call(call)? else {
+            return None;
+        };
+        (self.chain(call).len() == 1).then_some(SoleCall {
+            call,
+            caller,
+            callee,
+        })
+    }
+
+    pub fn chain(&self, call: CallId) -> &'m [u32] {
+        self.chains.of(self.sites.first_call(call))
+    }
+
+    pub fn sole_call_at(&self, spot: u32) -> Option<SoleCall> {
+        self.sole_call_at[spot as usize]
+    }
+
+    pub fn merged_callers(&self, function: FunctionId) -> &[CallId] {
+        &self.merged_callers[function.index()]
+    }
+
+    /// Whether the frame is outside the module, or is a call that leaves it.
+    pub fn leaves_module(&self, frames: &impl Frames, frame: u32) -> bool {
+        let mut spots = frames.spots(frame).iter();
+        frames.is_outside(frame) || spots.any(|&spot| self.leaves_module[spot as usize])
+    }
+
+    /// The calls whose chain is what `stack` starts with, or starts with all of `stack`.
+    pub fn calls_matching(
+        &self,
+        frames: &impl Frames,
+        stack: &[u32],
+    ) -> impl Iterator<Item = CallId> {
+        let spots = stack.first().map_or(&[][..], |&frame| frames.spots(frame));
+        let calls = spots.iter().flat_map(|&spot| &self.calls_at[spot as usize]);
+        calls
+            .copied()
+            .filter(move |&call| frames.agree(&self.chain(call)[1..], &stack[1..]))
+    }
+}

@@ -1,0 +1,205 @@
+//! Which of the module's source calls each frame of a profile stands for.
+
+use heapsplit_profile::{Frame, Profile, stack_id};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::align::{Leads, Placed, align};
+use super::debug_frames::LINE_OFFSET_MASK;
+use super::frames::Frames;
+use super::spots::Spots;
+use crate::Module;
+
+/// A merged call may replace this many inlined frames.
+const MAX_MERGED_FRAMES: usize = 8;
+
+/// For each frame of a profile, the spots.
+pub(super) struct ProfileFrames<'a> {
+    spots: &'a Spots,
+    frames: &'a [Frame],
+    spots_of: Vec<SmallVec<[u32; 4]>>,
+    /// Whether the frame is in an allocation function.
+    in_allocator: Vec<bool>,
+    /// Whether the frame's function is unknown to the module.
+    outside: Vec<bool>,
+}
+
+impl<'a> ProfileFrames<'a> {
+    pub fn new(module: &Module<'_>, spots: &'a Spots, profile: &'a Profile) -> Self {
+        let frames = profile.frames();
+        let mut this = Self {
+            spots,
+            frames,
+            spots_of: vec![SmallVec::new(); frames.len()],
+            in_allocator: frames
+                .iter()
+                .map(|it| spots.allocators.contains(&it.function))
+                .collect(),
+            outside: frames
+                .iter()
+                .map(|it| !spots.calls_in.contains_key(&it.function))
+                .collect(),
+        };
+        this.match_by_place(profile);
+        this.match_by_file_and_line(module, profile);
+        for (at, frame) in frames
+            .iter()
+            .enumerate()
+            .filter(|_| !spots.by_stack_id.is_empty())
+        {
+            let id = stack_id(
+                frame.function,
+                frame.line_offset & LINE_OFFSET_MASK,
+                frame.column,
+            );
+            this.spots_of[at].extend(spots.by_stack_id.get(&id).copied());
+        }
+        for (found, outside) in this.spots_of.iter_mut().zip(&mut this.outside) {
+            found.sort_unstable();
+            found.dedup();
+            *outside &= found.is_empty();
+        }
+        this
+    }
+
+    /// The stack from the call to the allocator outward.
+    pub fn past_allocator<'s>(&self, stack: &'s [u32]) -> &'s [u32] {
+        let inside = self.allocator_frames(stack);
+        let unknown = stack[inside..]
+            .iter()
+            .take_while(|&&it| self.outside[it as usize])
+            .count();
+        &stack[inside + unknown..]
+    }
+
+    /// Whether the allocator was called by a function that the module does not know.
+    pub fn starts_outside(&self, stack: &[u32]) -> bool {
+        stack
+            .get(self.allocator_frames(stack))
+            .is_some_and(|&it| self.outside[it as usize])
+    }
+
+    fn allocator_frames(&self, stack: &[u32]) -> usize {
+        stack
+            .iter()
+            .rposition(|&it| self.in_allocator[it as usize])
+            .map_or(0, |at| at + 1)
+    }
+
+    fn match_by_place(&mut self, profile: &Profile) {
+        let mut leads_of: Vec<SmallVec<[Leads; 1]>> = vec![SmallVec::new(); self.frames.len()];
+        for context in profile.contexts() {
+            let mut leads = Leads::Out;
+            for &frame in self.past_allocator(context.stack()) {
+                let known = &mut leads_of[frame as usize];
+                // A few of an indirect call's targets are enough to tell what it is.
+                if known.len() < 4 && !known.contains(&leads) {
+                    known.push(leads);
+                }
+                let function = self.frames[frame as usize].function;
+                leads = if self.outside[frame as usize] {
+                    Leads::Out
+                } else {
+                    Leads::Function(function)
+                };
+            }
+        }
+        let mut profiled: FxHashMap<u64, Vec<Placed>> = FxHashMap::default();
+        for ((frame, leads), id) in self.frames.iter().zip(leads_of).zip(0..) {
+            if frame.column != Frame::ABSOLUTE_LINE {
+                let place = Some((frame.line_offset & LINE_OFFSET_MASK, frame.column));
+                let placed = leads.into_iter().map(|leads| Placed { place, leads, id });
+                profiled.entry(frame.function).or_default().extend(placed);
+            }
+        }
+        for (function, mut calls) in profiled {
+            let Some(present) = self.spots.calls_in.get(&function) else {
+                continue;
+            };
+            let without_columns = self.without_columns(&mut calls, present);
+            calls.sort_unstable();
+            for (frame, spot) in align(
+                &calls,
+                without_columns.as_deref().unwrap_or(present),
+                self.spots.inlined.contains(&function),
+                |from, to| self.spots.reaches_by_tail_calls(from, to),
+            ) {
+                self.spots_of[frame as usize].push(spot);
+            }
+        }
+    }
+
+    /// Marks the profile's line-0 frames. If the others have no columns, returns the module's
+    /// calls without theirs.
+    fn without_columns(&self, profiled: &mut [Placed], present: &[Placed]) -> Option<Vec<Placed>> {
+        let source = self.spots.sources[present.first()?.id as usize]?;
+        let line_zero = source.line_offset.wrapping_sub(source.line) & LINE_OFFSET_MASK;
+        for call in &mut *profiled {
+            // After an edit above the function, its offset is only known to be negative.
+            let negative = self.frames[call.id as usize].line_offset > u32::MAX / 2;
+            call.place = call
+                .place
+                .filter(|&(line, column)| column != 0 || !(negative || line == line_zero));
+        }
+        let mut columns = profiled
+            .iter()
+            .filter_map(|it| it.place)
+            .map(|place| place.1)
+            .peekable();
+        (columns.peek().is_some() && columns.all(|column| column == 0)).then(|| {
+            let mut stripped: Vec<_> = present
+                .iter()
+                .map(|it| Placed {
+                    place: it.place.map(|at| (at.0, 0)),
+                    ..*it
+                })
+                .collect();
+            stripped.sort_unstable();
+            stripped
+        })
+    }
+
+    /// DHAT without its binary gives only a file and a line.
+    fn match_by_file_and_line(&mut self, module: &Module<'_>, profile: &Profile) {
+        let file_name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+        let by_line = std::cell::LazyCell::new(|| {
+            let mut by_line: FxHashMap<_, Vec<u32>> = FxHashMap::default();
+            for (source, spot) in self.spots.sources.iter().zip(0..) {
+                let Some(source) = source else { continue };
+                by_line
+                    .entry((file_name(&module.file_of(source.scope)), source.line))
+                    .or_default()
+                    .push(spot);
+            }
+            by_line
+        });
+        for (_, at) in self
+            .frames
+            .iter()
+            .zip(0..)
+            .filter(|(it, _)| it.column == Frame::ABSOLUTE_LINE)
+        {
+            let found = profile
+                .frame_location(at)
+                .and_then(|(file, line)| by_line.get(&(file_name(file), line)));
+            self.spots_of[at as usize].extend(found.into_iter().flatten().copied());
+        }
+    }
+}
+
+impl Frames for ProfileFrames<'_> {
+    fn spots(&self, frame: u32) -> &[u32] {
+        &self.spots_of[frame as usize]
+    }
+
+    fn is_outside(&self, frame: u32) -> bool {
+        self.outside[frame as usize]
+    }
+
+    fn merged_frames(&self, spot: u32, stack: &[u32]) -> Option<usize> {
+        let source = self.spots.sources[spot as usize].filter(|source| source.line == 0)?;
+        let mut near = stack.iter().take(MAX_MERGED_FRAMES);
+        near.position(|&frame| self.frames[frame as usize].function == source.function)
+            .map(|at| at + 1)
+    }
+}
