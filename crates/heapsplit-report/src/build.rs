@@ -4,18 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use heapsplit_graph::{self as graph, AllocType, CallId, ContextId, FunctionId};
 
-use crate::model::{Call, Context, Copy, CopyReason, FORMAT, Function, Tradeoff, VERSION};
+use crate::model::{Call, Context, Copy, CopyReason, FORMAT, Function, Model, Tradeoff, VERSION};
 use crate::summary::detail;
-use crate::{Error, Observed, Place, Report, Run, Source, Summary};
+use crate::{Error, Observed, Place, Run, Source, Summary};
 
 /// More points than this do not change the curve's look.
 const TRADEOFF_POINTS: usize = 200;
 
-impl Report {
-    /// Describes every context of a run, with the calls and functions that it passes through.
-    ///
-    /// # Errors
-    /// If the run's plan was not made for its graph.
+impl Model {
     pub fn new(run: &Run<'_>, source: &dyn Source) -> Result<Self, Error> {
         let steps = run.graph.tradeoffs(run.plan)?;
         let stride = steps.len().div_ceil(TRADEOFF_POINTS).max(1);
@@ -71,7 +67,7 @@ impl Report {
 struct Builder<'a> {
     run: &'a Run<'a>,
     source: &'a dyn Source,
-    report: Report,
+    report: Model,
     /// From an observed context's first path to its index.
     first_paths: BTreeMap<u32, usize>,
     functions: HashMap<FunctionId, usize>,

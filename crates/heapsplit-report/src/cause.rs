@@ -26,6 +26,8 @@ pub enum Cause {
     CopyLimit,
     /// Its copies did not fit the limit on growth.
     GrowthLimit,
+    /// Its allocation call is marked, but could not be made to pass the hint to the allocator.
+    NotLowered,
 }
 
 impl From<MissReason> for Cause {
@@ -78,6 +80,10 @@ impl Cause {
                 "in deep recursion, allocate the cold data from a call of its own",
             ),
             Self::GrowthLimit => ("over the growth limit", "raise --max-growth"),
+            Self::NotLowered => (
+                "only marked: lowering rewrites `new` expressions alone, and not if the module has its own operator new",
+                "link heapsplit's own heaps, with `heapsplit cc`, which deliver every hint",
+            ),
         }
     }
 }

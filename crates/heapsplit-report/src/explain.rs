@@ -1,8 +1,9 @@
 //! The terminal view: why one function, line or context ended up as it did.
 
-use crate::model::{Call, Context, Copy, CopyReason, Function};
+use crate::model::{Call, Context, Copy, CopyReason, Function, Model};
+use crate::names::{printable, shortened};
 use crate::units::{Bytes, counted, rounded};
-use crate::{Error, Place, Report};
+use crate::{Error, Place};
 
 /// How an explanation is laid out.
 #[derive(Clone, Copy, Debug)]
@@ -45,12 +46,7 @@ impl Style {
     }
 }
 
-impl Report {
-    /// Explains a context given by its number, a `FILE:LINE`, or a function given by its symbol
-    /// or by part of its name. The symbol of a copy, `NAME.memprof.N`, selects that copy.
-    ///
-    /// # Errors
-    /// If no context fits.
+impl Model {
     pub fn explain(&self, query: &str, style: Style) -> Result<String, Error> {
         let mut page = Page {
             report: self,
@@ -138,7 +134,7 @@ impl Report {
 }
 
 struct Page<'a> {
-    report: &'a Report,
+    report: &'a Model,
     style: Style,
     text: String,
 }
@@ -305,22 +301,4 @@ fn position(place: &Place) -> String {
         None | Some("") => String::new(),
         Some(file) => format!("  {file}:{}", place.line),
     }
-}
-
-/// A name must not be able to send the terminal an escape.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
-}
-
-pub(crate) fn shortened(text: &str, limit: usize) -> String {
-    let length = text.chars().count();
-    if length <= limit {
-        return text.to_owned();
-    }
-    let tail = limit / 3;
-    text.chars()
-        .take(limit - tail - 1)
-        .chain(['…'])
-        .chain(text.chars().skip(length - tail))
-        .collect()
 }

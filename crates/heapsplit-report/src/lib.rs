@@ -8,13 +8,15 @@ mod cause;
 mod explain;
 mod html;
 mod model;
+mod names;
+mod report;
 mod run;
 mod summary;
 mod units;
 
 pub use cause::Cause;
 pub use explain::Style;
-pub use model::Report;
+pub use report::Report;
 pub use run::{Observed, Place, Run, Source, Thresholds};
 pub use summary::Summary;
 pub use units::{Bytes, Share};

@@ -1,6 +1,4 @@
-//! The report, which is also the JSON format that `docs/reports.md` describes.
-
-use std::io;
+//! What a report holds, which is also the JSON format that `docs/reports.md` describes.
 
 use heapsplit_graph::AllocType;
 use serde::{Deserialize, Serialize};
@@ -10,16 +8,16 @@ use crate::{Cause, Error, Place, Summary};
 pub(crate) const FORMAT: &str = "heapsplit-report";
 pub(crate) const VERSION: u64 = 1;
 
-/// Everything about a run that the views show.
+/// The views index one list by another, so a stored model is checked on its way in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    pub(crate) format: String,
-    pub(crate) version: u64,
-    pub(crate) summary: Summary,
-    pub(crate) tradeoffs: Vec<Tradeoff>,
-    pub(crate) functions: Vec<Function>,
-    pub(crate) calls: Vec<Call>,
-    pub(crate) contexts: Vec<Context>,
+pub(crate) struct Model {
+    pub format: String,
+    pub version: u64,
+    pub summary: Summary,
+    pub tradeoffs: Vec<Tradeoff>,
+    pub functions: Vec<Function>,
+    pub calls: Vec<Call>,
+    pub contexts: Vec<Context>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,25 +74,7 @@ pub(crate) struct Context {
     pub detail: Option<String>,
 }
 
-impl Report {
-    /// The headline figures.
-    pub fn summary(&self) -> &Summary {
-        &self.summary
-    }
-
-    /// Writes the versioned JSON form.
-    ///
-    /// # Errors
-    /// If writing fails.
-    pub fn write_json(&self, mut out: impl io::Write) -> io::Result<()> {
-        serde_json::to_writer(&mut out, self)?;
-        writeln!(out)
-    }
-
-    /// Reads the JSON form of this release or an earlier one.
-    ///
-    /// # Errors
-    /// If it is damaged or comes from a later release.
+impl Model {
     pub fn from_json(json: &[u8]) -> Result<Self, Error> {
         #[derive(Deserialize)]
         struct Header {

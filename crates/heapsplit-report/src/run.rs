@@ -78,6 +78,7 @@ pub struct Observed {
     pub(crate) paths: std::ops::Range<u32>,
     pub(crate) unmatched: Option<Cause>,
     pub(crate) cut_short: bool,
+    pub(crate) not_lowered: bool,
     pub(crate) lifetime: Option<f64>,
     pub(crate) density: Option<f64>,
     pub(crate) touched: Option<f64>,
@@ -99,6 +100,7 @@ impl Observed {
             paths,
             unmatched: None,
             cut_short: false,
+            not_lowered: false,
             lifetime: None,
             density: None,
             touched: None,
@@ -119,6 +121,13 @@ impl Observed {
         self
     }
 
+    /// Says whether a hint that the plan gives it would stop short of the allocator.
+    #[must_use]
+    pub fn not_lowered(mut self, not_lowered: bool) -> Self {
+        self.not_lowered = not_lowered;
+        self
+    }
+
     /// Gives the share of the run in which it was touched.
     #[must_use]
     pub fn touched(mut self, share: Option<f64>) -> Self {
@@ -136,6 +145,7 @@ impl Observed {
 }
 
 /// A planned graph, and where its contexts came from.
+#[derive(Clone, Debug)]
 pub struct Run<'a> {
     pub(crate) name: String,
     pub(crate) graph: &'a ContextGraph,
@@ -199,6 +209,7 @@ impl<'a> Run<'a> {
             cause: observed
                 .unmatched
                 .or(miss.map(|miss| miss.reason.into()))
+                .or(observed.not_lowered.then_some(Cause::NotLowered))
                 .filter(|_| observed.alloc_type.is_hint()),
             reason: miss.map(|miss| miss.reason),
             outvoted: loser.is_some(),

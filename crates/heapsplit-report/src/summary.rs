@@ -6,6 +6,7 @@ use std::fmt;
 use heapsplit_graph::{AllocType, MissReason};
 use serde::{Deserialize, Serialize};
 
+use crate::names::printable;
 use crate::units::{Bytes, Share, counted};
 use crate::{Cause, Run, Source, Thresholds};
 
@@ -238,9 +239,9 @@ impl fmt::Display for Summary {
         {
             let (what, remedy) = cause.words();
             write!(f, "\nmissed      {tally}: {what}")?;
-            detail
-                .iter()
-                .try_for_each(|detail| write!(f, "\n              largest: {detail}"))?;
+            detail.iter().try_for_each(|detail| {
+                write!(f, "\n              largest: {}", printable(detail))
+            })?;
             write!(f, "\n              remedy: {remedy}")?;
         }
         if self.outvoted.contexts > 0 {

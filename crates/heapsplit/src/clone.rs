@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use heapsplit_graph::Plan;
-use heapsplit_llvm::{Delivery, Matching, Module};
+use heapsplit_llvm::Delivery;
 
 use crate::bitcode;
 use crate::inputs::{ContextArgs, ModuleFile};
-use crate::planning::PlanArgs;
+use crate::planning::ModulePlanArgs;
 use crate::reporting::{Planned, ReportArgs};
 use crate::timings::Timings;
 
@@ -34,7 +33,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     contexts: ContextArgs,
     #[command(flatten)]
-    planning: PlanArgs,
+    planning: ModulePlanArgs,
     #[command(flatten)]
     reporting: ReportArgs,
 }
@@ -45,6 +44,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let module = file.parse()?;
     timings.end("scan");
     let mut contexts = args.contexts.contexts(&module, &file.name, &mut timings)?;
+    if !args.reporting.writes_report() {
+        // Planning is when memory peaks.
+        contexts.profile = None;
+    }
     let plan = args.planning.plan(&mut contexts)?;
     timings.end("plan and check");
     let delivery = if args.lower {
@@ -56,33 +59,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         module.write(contexts.matching.sites(), &plan, delivery, out)
     })?;
     timings.end("write");
-    if args.lower {
-        warn_of_unlowered_hints(&module, &contexts.matching, &plan);
-    }
-    let cautious = args.planning.is_cautious(&contexts);
-    args.reporting.report(&Planned {
+    let planned = Planned {
         name: &file.name,
         module: &module,
         contexts: &contexts,
         plan: &plan,
-        cautious,
-    })
-}
-
-fn warn_of_unlowered_hints(module: &Module<'_>, matching: &Matching, plan: &Plan) {
-    let copies = matching
-        .graph()
-        .program()
-        .functions()
-        .flat_map(|(function, _)| plan.copies(function));
-    let hints = copies.flat_map(|copy| copy.hints());
-    let unlowered = hints
-        .filter(|hint| !module.lowering_delivers(matching.sites(), hint.call))
-        .count();
-    if unlowered > 0 {
-        crate::tell(format_args!(
-            "warning: {unlowered} of the hinted calls get only the attribute: --lower rewrites only `new` \
-             expressions, and not if the module has its own operator new; `heapsplit cc` delivers every hint"
-        ));
-    }
+        cautious: args.planning.is_cautious(&contexts),
+    };
+    args.reporting.report_delivered(&planned, delivery)
 }

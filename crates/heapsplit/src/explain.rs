@@ -3,12 +3,13 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use heapsplit_llvm::Delivery;
 use heapsplit_report::{Report, Style};
 
 use crate::files;
 use crate::inputs::{ContextArgs, ModuleFile};
-use crate::planning::PlanArgs;
+use crate::planning::ModulePlanArgs;
 use crate::reporting::Planned;
 use crate::timings::Timings;
 
@@ -30,13 +31,17 @@ pub(crate) struct Args {
     #[command(flatten)]
     contexts: ContextArgs,
     #[command(flatten)]
-    planning: PlanArgs,
+    planning: ModulePlanArgs,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let (name, contents) = (files::name(&args.input), files::read(&args.input)?);
     let is_json = contents.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'{');
     let report = if is_json {
+        ensure!(
+            args.contexts.profiles.is_empty(),
+            "{name} is a finished report; to plan from a profile, pass the module"
+        );
         Report::from_json(&contents).context(name)?
     } else {
         plan_now(args, &ModuleFile::new(name, contents)?)?
@@ -64,5 +69,5 @@ fn plan_now(args: &Args, file: &ModuleFile) -> Result<Report> {
         plan: &plan,
         cautious: false,
     };
-    Ok(Report::new(&planned.run(), &planned)?)
+    Ok(Report::new(&planned.run(Delivery::Attribute), &planned)?)
 }

@@ -3,10 +3,17 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use atomic_write_file::AtomicWriteFile;
+
+/// An input must be smaller than this.
+const MAX_INPUT: u64 = 1 << 32;
+/// No format starts with this many zero bytes, so such a stream need not be read to the limit.
+const ZERO_PREFIX: usize = 4096;
+/// As many symbolic links as Linux follows.
+const MAX_LINKS: usize = 40;
 
 /// The bytes of an input.
 pub(crate) enum Contents {
@@ -39,16 +46,39 @@ fn is_standard(path: &Path) -> bool {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Contents> {
-    let read_all = |from: &mut dyn Read| {
-        let mut bytes = Vec::new();
-        from.read_to_end(&mut bytes).map(|_| Contents::Owned(bytes))
-    };
     let contents = if is_standard(path) {
-        read_all(&mut io::stdin())
+        read_stream(io::stdin())
     } else {
-        File::open(path).and_then(|mut file| map(&file).map_or_else(|| read_all(&mut file), Ok))
+        File::open(path).and_then(read_file)
     };
     contents.with_context(|| format!("cannot read {}", name(path)))
+}
+
+fn read_file(file: File) -> io::Result<Contents> {
+    check_size(file.metadata()?.len())?;
+    map(&file).map_or_else(|| read_stream(file), Ok)
+}
+
+fn read_stream(from: impl Read) -> io::Result<Contents> {
+    let (mut from, mut bytes) = (from.take(MAX_INPUT), Vec::new());
+    from.by_ref()
+        .take(ZERO_PREFIX as u64)
+        .read_to_end(&mut bytes)?;
+    if bytes == [0; ZERO_PREFIX] {
+        return Err(io::Error::other("it starts with nothing but zero bytes"));
+    }
+    from.read_to_end(&mut bytes)?;
+    check_size(bytes.len() as u64)?;
+    Ok(Contents::Owned(bytes))
+}
+
+fn check_size(bytes: u64) -> io::Result<()> {
+    if bytes >= MAX_INPUT {
+        let problem =
+            "it is 4 GiB or more; a module shrinks with line tables in place of full debug info";
+        return Err(io::Error::other(problem));
+    }
+    Ok(())
 }
 
 #[expect(
@@ -71,7 +101,8 @@ pub(crate) fn write(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
-    if is_standard(path) {
+    // Standard output may be a file that is open for appending.
+    if is_standard(path) || path == Path::new("/dev/stdout") {
         return print(fill);
     }
     let attempt = || {
@@ -79,11 +110,24 @@ pub(crate) fn write(
         if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
             return buffered(&mut File::options().write(true).open(path)?, fill);
         }
-        let mut file = AtomicWriteFile::open(fs::canonicalize(path).as_deref().unwrap_or(path))?;
+        let mut file = AtomicWriteFile::open(link_target(path)?)?;
         buffered(&mut file, fill)?;
         file.commit()
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Where the path leads, even if nothing is there yet.
+fn link_target(path: &Path) -> io::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else {
+            return Ok(path);
+        };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
 }
 
 /// Writes to stdout. A reader that has seen enough, such as `head`, is no error.

@@ -9,7 +9,7 @@ use heapsplit_profile::demangle;
 
 use crate::files;
 use crate::inputs::{ContextArgs, ModuleFile};
-use crate::planning::PlanArgs;
+use crate::planning::ModulePlanArgs;
 use crate::timings::Timings;
 
 /// Print a module's context graph, as text or for Graphviz
@@ -19,7 +19,8 @@ Examples:
   heapsplit graph annotated.ll
   heapsplit graph app.ll --profile app.memprofdata --cloned --allocation 12 --dot | dot -Tsvg > graph.svg
 
-A node n12_1 is call 12 in copy 1 of its function. Context numbers stand in brackets.")]
+A node n12_1 is call 12 in copy 1 of its function. In brackets stand the numbers of its
+contexts. One stack of a profile can be several of those, so `explain` may number them otherwise.")]
 pub(crate) struct Args {
     /// The LLVM module, or - for stdin
     module: PathBuf,
@@ -41,7 +42,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     contexts: ContextArgs,
     #[command(flatten)]
-    planning: PlanArgs,
+    planning: ModulePlanArgs,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -89,8 +90,10 @@ pub(crate) fn label(module: &Module<'_>, matching: &Matching, node: Node) -> Str
     if node.copy() > 0 {
         label += &format!(" (copy {})", node.copy());
     }
-    match module.locations(matching.sites(), node.call()).last() {
-        Some(location) => format!("{label} at {}:{}", location.file, location.line),
-        None => format!("{label}, call {}", node.call()),
-    }
+    label += &match module.locations(matching.sites(), node.call()).last() {
+        Some(location) => format!(" at {}:{}", location.file, location.line),
+        None => format!(", call {}", node.call()),
+    };
+    // A name must not be able to send the terminal an escape.
+    label.replace(char::is_control, "\u{fffd}")
 }

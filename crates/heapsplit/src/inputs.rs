@@ -12,7 +12,7 @@ use crate::files::{self, Contents};
 use crate::timings::Timings;
 
 /// How contexts are classed.
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Classifying")]
 pub(crate) struct PolicyArgs {
     /// Cold blocks live at least this long [default: 200s, or less in a short run]
@@ -37,27 +37,19 @@ impl PolicyArgs {
     pub fn classify(&self, profile: &Profile) -> Classification {
         let has_threshold = self.cold_lifetime.is_some() || self.cold_density.is_some();
         let by_default = !has_threshold && crate::gain::is_recorded(profile);
-        let policy = self
-            .policy()
-            .lifetime_types(self.lifetime_types || by_default);
-        crate::gain::classify(&policy, profile)
-    }
-
-    fn policy(&self) -> Policy {
         let mut policy = Policy::new()
             .hot(self.hot)
-            .lifetime_types(self.lifetime_types);
-        policy = self
-            .cold_lifetime
-            .into_iter()
-            .fold(policy, Policy::cold_lifetime);
-        policy = self
-            .cold_density
-            .into_iter()
-            .fold(policy, Policy::cold_density);
-        self.hot_density
-            .into_iter()
-            .fold(policy, Policy::hot_density)
+            .lifetime_types(self.lifetime_types || by_default);
+        if let Some(lifetime) = self.cold_lifetime {
+            policy = policy.cold_lifetime(lifetime);
+        }
+        if let Some(density) = self.cold_density {
+            policy = policy.cold_density(density);
+        }
+        if let Some(density) = self.hot_density {
+            policy = policy.hot_density(density);
+        }
+        crate::gain::classify(&policy, profile)
     }
 }
 
@@ -102,7 +94,16 @@ pub(crate) struct ContextArgs {
 pub(crate) struct Contexts {
     pub matching: Matching,
     /// `None` if they are its annotations.
-    pub profile: Option<(Profile, Classification)>,
+    pub rule: Option<Rule>,
+    /// Their measures and frames, which only a whole report shows.
+    pub profile: Option<Profile>,
+}
+
+/// How a profile's contexts got their types.
+pub(crate) struct Rule {
+    pub classes: Classification,
+    /// What the user should know about the profile and its classes.
+    pub notes: Vec<String>,
 }
 
 const NO_ANNOTATIONS: &str = "\
@@ -133,11 +134,17 @@ impl ContextArgs {
             if !self.allow_empty && !module.has_annotations() {
                 bail!("{name} {NO_ANNOTATIONS}");
             }
+            if self.policy != PolicyArgs::default() {
+                crate::tell(
+                    "warning: annotations are classed already; the classifying options apply only with --profile",
+                );
+            }
             let matching =
                 Matching::from_annotations(module, &allocators).context(name.to_owned())?;
             timings.end("match");
             return Ok(Contexts {
                 matching,
+                rule: None,
                 profile: None,
             });
         }
@@ -164,9 +171,11 @@ impl Contexts {
         classes: Classification,
         types: &[AllocType],
     ) -> Result<Self> {
+        let notes = profile.notes().chain(classes.warnings()).collect();
         Ok(Self {
             matching: Matching::from_profile(module, allocators, &profile, types)?,
-            profile: Some((profile, classes)),
+            rule: Some(Rule { classes, notes }),
+            profile: Some(profile),
         })
     }
 

@@ -14,37 +14,55 @@ pub(crate) struct PlanArgs {
     /// Hint contexts that cannot be told apart if one type has this share of their bytes [default: 99%]
     #[arg(long, value_name = "PERCENT", value_parser = majority)]
     pub min_share: Option<f64>,
-    /// Assume that the annotations list every busy context, which makes fewer copies
-    #[arg(long)]
-    pub trust_annotations: bool,
 }
 
 impl PlanArgs {
+    /// Plans for contexts that are a whole profile.
     pub fn plan(&self, contexts: &mut Contexts) -> Result<Plan> {
-        let unlisted = if self.is_cautious(contexts) {
-            Unlisted::NotCold
-        } else {
-            Unlisted::Free
-        };
-        let size = contexts.matching.graph().program().size();
+        self.plan_assuming(Unlisted::Free, contexts)
+    }
+
+    fn plan_assuming(&self, unlisted: Unlisted, contexts: &mut Contexts) -> Result<Plan> {
+        let graph = contexts.matching.graph_mut();
         let mut options = Options::new().unlisted(unlisted);
-        options = self
-            .max_growth
-            .map(|share| (share * size as f64) as u64)
-            .into_iter()
-            .fold(options, Options::max_growth);
-        options = self.min_share.into_iter().fold(options, Options::min_share);
-        Ok(contexts.matching.graph_mut().plan(&options)?)
+        if let Some(share) = self.max_growth {
+            options = options.max_growth((share * graph.program().size() as f64) as u64);
+        }
+        if let Some(share) = self.min_share {
+            options = options.min_share(share);
+        }
+        Ok(graph.plan(&options)?)
+    }
+}
+
+/// The same for the commands that take a module, whose contexts may be its annotations.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Planning")]
+pub(crate) struct ModulePlanArgs {
+    #[command(flatten)]
+    common: PlanArgs,
+    /// Assume that the annotations list every busy context, which makes fewer copies
+    #[arg(long)]
+    trust_annotations: bool,
+}
+
+impl ModulePlanArgs {
+    pub fn plan(&self, contexts: &mut Contexts) -> Result<Plan> {
+        if self.is_cautious(contexts) {
+            self.common.plan_assuming(Unlisted::NotCold, contexts)
+        } else {
+            self.common.plan(contexts)
+        }
     }
 
     /// Whether paths that are not listed may be busy.
     pub fn is_cautious(&self, contexts: &Contexts) -> bool {
-        contexts.profile.is_none() && !self.trust_annotations
+        contexts.rule.is_none() && !self.trust_annotations
     }
 }
 
 /// `5%` as 0.05. The sign is required, since a bare 0.5 could be meant either way.
-pub(crate) fn percentage(text: &str) -> Result<f64, String> {
+fn percentage(text: &str) -> Result<f64, String> {
     let number = text
         .strip_suffix('%')
         .or(Some(text).filter(|&it| it == "0"));
@@ -54,6 +72,12 @@ pub(crate) fn percentage(text: &str) -> Result<f64, String> {
     percent
         .map(|it| it / 100.0)
         .ok_or_else(|| "expected a percentage such as 5%".into())
+}
+
+pub(crate) fn share(text: &str) -> Result<f64, String> {
+    Some(percentage(text)?)
+        .filter(|&it| it <= 1.0)
+        .ok_or_else(|| "expected 0% to 100%".into())
 }
 
 fn majority(text: &str) -> Result<f64, String> {

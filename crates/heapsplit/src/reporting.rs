@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use heapsplit_graph::{CallId, FunctionId, Plan};
-use heapsplit_llvm::{Module, Origin, Unmatched};
+use heapsplit_llvm::{Delivery, Module, Origin, Unmatched};
 use heapsplit_profile::{Frame, demangle};
 use heapsplit_report::{Cause, Observed, Place, Report, Run, Source, Summary, Thresholds};
 
 use crate::files;
-use crate::inputs::Contexts;
-use crate::planning::percentage;
+use crate::inputs::{Contexts, Rule};
+use crate::planning::share;
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Reporting")]
@@ -22,17 +22,26 @@ pub(crate) struct ReportArgs {
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
     /// Fail if less than this share of the cold bytes is hinted, such as 90%
-    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    #[arg(long, value_name = "PERCENT", value_parser = share)]
     pub min_hinted: Option<f64>,
 }
 
 impl ReportArgs {
+    pub fn writes_report(&self) -> bool {
+        self.json.is_some() || self.report.is_some()
+    }
+
     /// Prints the summary and writes the reports. Fails if too little is hinted.
     pub fn report(&self, planned: &Planned<'_>) -> Result<()> {
-        let run = planned.run();
+        self.report_delivered(planned, Delivery::Attribute)
+    }
+
+    /// The same, counting as missed the hints that this delivery leaves behind.
+    pub fn report_delivered(&self, planned: &Planned<'_>, delivery: Delivery) -> Result<()> {
+        let run = planned.run(delivery);
         let summary = Summary::new(&run, planned);
         crate::tell(&summary);
-        if self.json.is_some() || self.report.is_some() {
+        if self.writes_report() {
             let report = Report::new(&run, planned)?;
             self.json
                 .iter()
@@ -67,17 +76,22 @@ const CAUTIOUS: &str = "annotations omit most busy paths, which costs extra copi
                         fewer, and so does --trust-annotations at the risk of wrong hints";
 
 impl Planned<'_> {
-    pub fn run(&self) -> Run<'_> {
-        let Contexts { matching, profile } = self.contexts;
+    pub fn run(&self, delivery: Delivery) -> Run<'_> {
+        let Contexts {
+            matching,
+            rule,
+            profile,
+        } = self.contexts;
         let observed = matching
             .origins()
             .iter()
             .enumerate()
             .map(|(index, origin)| {
-                let context = profile
-                    .as_ref()
-                    .and_then(|(profile, _)| profile.context(index));
+                let context = profile.as_ref().and_then(|it| it.context(index));
                 observed(origin)
+                    .not_lowered(
+                        delivery == Delivery::HotColdNew && !self.lowering_delivers(origin),
+                    )
                     .touched(context.and_then(|it| it.touched_share()))
                     .measured(
                         context.and_then(|it| it.lifetime()),
@@ -85,25 +99,36 @@ impl Planned<'_> {
                     )
             });
         let run = Run::new(self.name, matching.graph(), self.plan, observed.collect());
-        match profile {
-            None => {
-                let settled = self.module.cold_calls();
-                let kept = (settled > 0).then(|| format!("LLVM had already marked {settled} of the calls cold; they keep that hint, and are not counted above"));
-                run.notes(kept).notes(
-                    (self.cautious && self.plan.added_copies() > 0).then(|| CAUTIOUS.to_owned()),
-                )
-            }
-            Some((profile, classes)) => run
-                .thresholds(
-                    Thresholds::new(
-                        classes.cold_lifetime(),
-                        classes.cold_density(),
-                        classes.to_string(),
-                    )
-                    .cold_touched(classes.cold_touched_share()),
-                )
-                .notes(profile.notes().chain(classes.warnings())),
-        }
+        let Some(Rule { classes, notes }) = rule else {
+            return run.notes(self.notes_on_annotations());
+        };
+        let thresholds = Thresholds::new(
+            classes.cold_lifetime(),
+            classes.cold_density(),
+            classes.to_string(),
+        );
+        run.thresholds(thresholds.cold_touched(classes.cold_touched_share()))
+            .notes(notes.clone())
+    }
+
+    fn lowering_delivers(&self, origin: &Origin) -> bool {
+        let matching = &self.contexts.matching;
+        let allocation = |path| matching.graph().context(path)?.frames().last();
+        let mut calls = origin.paths().filter_map(allocation);
+        calls.all(|&call| self.module.lowering_delivers(matching.sites(), call))
+    }
+
+    fn notes_on_annotations(&self) -> impl Iterator<Item = String> {
+        let settled = self.module.cold_calls();
+        let kept = format!(
+            "LLVM had already marked {settled} of the calls cold; they keep that hint, and are not counted above"
+        );
+        let costly = self.cautious && self.plan.added_copies() > 0;
+        let notes = [
+            (settled > 0).then_some(kept),
+            costly.then(|| CAUTIOUS.to_owned()),
+        ];
+        notes.into_iter().flatten()
     }
 }
 
@@ -145,7 +170,7 @@ impl Source for Planned<'_> {
     }
 
     fn unmatched_frames(&self, observed: usize) -> Vec<Place> {
-        let Some((profile, _)) = &self.contexts.profile else {
+        let Some(profile) = &self.contexts.profile else {
             return Vec::new();
         };
         let place = |&index: &u32| {

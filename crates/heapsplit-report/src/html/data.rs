@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use heapsplit_graph::AllocType;
 use serde::Serialize;
 
-use crate::explain::shortened;
-use crate::model::{Context, Tradeoff};
-use crate::{Report, Summary};
+use crate::Summary;
+use crate::model::{Context, Model, Tradeoff};
+use crate::names::{shortened, without_arguments};
 
 const MAX_CONTEXTS: usize = 8_000;
 const MAX_FRAMES: usize = 200_000;
@@ -67,7 +67,7 @@ struct Cell {
 }
 
 impl<'a> PageData<'a> {
-    pub fn new(report: &'a Report) -> Self {
+    pub fn new(report: &'a Model) -> Self {
         let mut data = Self {
             summary: &report.summary,
             causes: report
@@ -155,7 +155,7 @@ impl<'a> PageData<'a> {
             && self.calls.len() + unlisted() <= MAX_CALLS
     }
 
-    fn call(&mut self, report: &Report, call: usize) -> usize {
+    fn call(&mut self, report: &Model, call: usize) -> usize {
         if let Some(&index) = self.call_index.get(&call) {
             return index;
         }
@@ -209,26 +209,7 @@ impl<'a> PageData<'a> {
     }
 }
 
-/// Empties the template arguments, which are most of a long C++ name.
-fn without_arguments(name: &str) -> String {
-    let (mut short, mut depth) = (String::new(), 0_usize);
-    for character in name.chars() {
-        let opens = character == '<'
-            && (depth > 0
-                || short.ends_with(|it: char| it.is_alphanumeric() || it == '_')
-                    && !short.ends_with("operator"));
-        match (character, depth) {
-            _ if opens => depth += 1,
-            ('>', 1) => (depth, short) = (0, short + "<…>"),
-            ('>', 2..) => depth -= 1,
-            (_, 0) => short.push(character),
-            _ => {}
-        }
-    }
-    short
-}
-
-fn cells(report: &Report) -> Vec<Cell> {
+fn cells(report: &Model) -> Vec<Cell> {
     let Some(thresholds) = &report.summary.thresholds else {
         return Vec::new();
     };

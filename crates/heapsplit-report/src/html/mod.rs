@@ -4,7 +4,7 @@ mod data;
 
 use std::io;
 
-use crate::Report;
+use crate::model::Model;
 
 const SCRIPTS: [&str; 6] = [
     include_str!("../../page/common.js"),
@@ -15,11 +15,7 @@ const SCRIPTS: [&str; 6] = [
     include_str!("../../page/graph.js"),
 ];
 
-impl Report {
-    /// Writes the interactive page. Past a limit, small contexts are folded together, and it says so.
-    ///
-    /// # Errors
-    /// If writing fails.
+impl Model {
     pub fn write_html(&self, mut out: impl io::Write) -> io::Result<()> {
         // With no `<` in the data, no name can end the script element or open a comment.
         let data = serde_json::to_string(&data::PageData::new(self))?.replace('<', "\\u003c");

@@ -235,7 +235,11 @@ fn lowering_takes_llvms_attributes_and_spares_the_programs_own_choices() {
     let summary = sketch
         .folder
         .clone_module("--profile p.yaml --lower --allocator typo");
-    assert_has(&summary, "1 of the hinted calls get only the attribute");
+    assert_has(&summary, "cold        0.0% hinted");
+    assert_has(&summary, "1 context: only marked");
+    let gated = "heapsplit clone in.ll -o out.ll --profile p.yaml --min-hinted 50%";
+    sketch.folder.run(gated);
+    sketch.folder.refused(&format!("{gated} --lower"));
     assert_has(&summary, "has no function typo");
     assert!(!sketch.folder.read("out.ll").contains("hot_cold"));
 }
