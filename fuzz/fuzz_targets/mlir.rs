@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use affine_fuse::{Module, Options};
+use affine_fuse::Options;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let options = Options::new()
@@ -10,8 +10,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         .arguments_may_alias(text.len() & 6 == 6);
     match affine_fuse::fuse(text, &options) {
         Ok(fused) => {
-            let again = Module::parse(&fused.text).expect("what was written can be read");
-            again.graphs(&options);
+            affine_fuse::graphs(&fused.text, &options).expect("what was written can be read");
         }
         Err(error) => assert!(!error.to_string().is_empty()),
     }

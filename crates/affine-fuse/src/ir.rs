@@ -13,7 +13,7 @@ use crate::expr::{Bounds, Condition, Expr};
 /// The deepest loop nest that is analysed, or made by fusion.
 pub(crate) const MAX_LEVELS: usize = 16;
 
-/// An SSA value of a [`Module`](crate::Module).
+/// An SSA value of one text. [`DependenceGraph::name`](crate::DependenceGraph::name) names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
 
@@ -153,6 +153,39 @@ pub(crate) struct Region {
     pub trailing: Span,
 }
 
+impl Region {
+    /// The functions that have bodies, in source order.
+    pub fn functions(&self) -> Vec<&Op> {
+        let found = self.ops.iter().flat_map(|op| match op.kind {
+            Kind::Function(_) if !op.regions.is_empty() => vec![op],
+            _ => op.regions.iter().flat_map(Self::functions).collect(),
+        });
+        found.collect()
+    }
+
+    /// The same functions as [`Self::functions`], for editing.
+    pub fn functions_mut(&mut self) -> Vec<&mut Op> {
+        let found = self.ops.iter_mut().flat_map(|op| match op.kind {
+            Kind::Function(_) if !op.regions.is_empty() => vec![op],
+            _ => op
+                .regions
+                .iter_mut()
+                .flat_map(Self::functions_mut)
+                .collect(),
+        });
+        found.collect()
+    }
+
+    /// How many outermost `affine.for` loops it holds.
+    pub fn count_nests(&self) -> usize {
+        let count = |op: &Op| match op.kind {
+            Kind::For(_) => 1,
+            _ => op.regions.iter().map(Self::count_nests).sum(),
+        };
+        self.ops.iter().map(count).sum()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
     Identity,
@@ -215,7 +248,8 @@ pub(crate) enum Kind {
     Cast,
     /// Part of the first operand, or all of it under other indices.
     View {
-        sets_strides: bool,
+        /// Whether two of its indices may name one cell even if the operand's cannot.
+        may_repeat_cells: bool,
     },
     /// `memref.get_global` of this symbol.
     Global(Span),
@@ -294,12 +328,17 @@ impl Op {
     }
 
     /// The loop that is this loop's whole body, if neither carries values.
-    pub fn perfectly_nested(&self) -> Option<&Op> {
+    fn perfectly_nested(&self) -> Option<&Op> {
         let is_plain = |op: &Op| op.as_loop().is_some_and(|header| header.carried.is_empty());
         let mut body = self.children();
         let inner = body.next()?;
         (is_plain(self) && is_plain(inner) && body.all(|op| matches!(op.kind, Kind::Yield)))
             .then_some(inner)
+    }
+
+    /// This loop and those perfectly nested in it.
+    pub fn band(&self) -> impl Iterator<Item = &Op> {
+        std::iter::successors(Some(self), |op| op.perfectly_nested())
     }
 
     pub fn exprs(&self) -> SmallVec<[&Expr; 4]> {

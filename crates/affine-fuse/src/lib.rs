@@ -1,8 +1,8 @@
 //! Affine loop fusion for MLIR text.
 //!
-//! [`fuse`] is text in, text out. [`Module`] gives the same steps one at a time, and the
-//! [`DependenceGraph`] that drives them. A pair of nests is fused only when an exact integer
-//! test proves that every dependence is kept.
+//! [`fuse`] is text in, text out, and [`graphs`] gives the [`DependenceGraph`]s that drive it.
+//! A pair of nests is fused only when an exact integer test proves that every dependence is
+//! kept.
 //!
 //! ```
 //! let fused = affine_fuse::fuse(
@@ -39,17 +39,21 @@ mod fusion;
 mod graph;
 mod integer;
 mod ir;
-mod module;
 mod options;
 mod report;
 mod syntax;
+mod warnings;
 
 pub use error::ParseError;
 pub use graph::{DependenceGraph, Edge, InsertionPoint, Node, NodeId, NodeKind, Resource};
 pub use ir::Value;
-pub use module::Module;
 pub use options::{Mode, Options};
 pub use report::{Decision, Fusion, Refusal, Relation, Report, Shrink, Warning};
+
+use analysis::calls;
+
+/// The most bytes of text that are read. A later release may raise it.
+pub const MAX_TEXT_SIZE: usize = 1 << 30;
 
 /// The result of [`fuse`].
 #[derive(Clone, Debug)]
@@ -61,16 +65,48 @@ pub struct Fused {
     pub report: Report,
 }
 
-/// Fuses the loop nests in an MLIR text. No text makes this panic.
+/// Fuses the loop nests in an MLIR text. Comments and unknown operations are kept.
 ///
 /// # Errors
 ///
-/// If the text is not well-formed MLIR. Types are not checked.
+/// If the text is not well-formed MLIR, or is past a limit of size or nesting. Types are not
+/// checked. No text causes a panic.
 pub fn fuse(text: &str, options: &Options) -> Result<Fused, ParseError> {
-    let mut module = Module::parse(text)?;
-    let report = module.fuse(options);
-    Ok(Fused {
-        text: module.to_string(),
-        report,
-    })
+    let syntax::Parsed {
+        mut tables,
+        mut top,
+        forward_uses,
+    } = syntax::parse(text)?;
+    let mut report = Report {
+        nests_before: top.count_nests(),
+        warnings: warnings::loops_passed_over(&top, &tables),
+        ..Report::default()
+    };
+    let all_buffers = calls::buffers(&top.functions(), &tables, options.arguments_may_alias);
+    for (function, buffers) in top.functions_mut().into_iter().zip(all_buffers) {
+        match warnings::use_before_definition(function, &forward_uses) {
+            Some(warning) => report.warnings.push(warning),
+            None => fusion::fuse_function(function, buffers, &mut tables, options, &mut report),
+        }
+    }
+    report.nests_after = top.count_nests();
+    let text = syntax::print(&top, &tables);
+    Ok(Fused { text, report })
+}
+
+/// The dependence graph of each block of each function's body, in source order. Of the options,
+/// only [`Options::arguments_may_alias`] matters.
+///
+/// # Errors
+///
+/// As for [`fuse`].
+pub fn graphs(text: &str, options: &Options) -> Result<Vec<DependenceGraph>, ParseError> {
+    let syntax::Parsed { tables, top, .. } = syntax::parse(text)?;
+    let functions = top.functions();
+    let all_buffers = calls::buffers(&functions, &tables, options.arguments_may_alias);
+    let graphs = functions
+        .into_iter()
+        .zip(&all_buffers)
+        .flat_map(|(function, buffers)| DependenceGraph::of_function(function, &tables, buffers));
+    Ok(graphs.collect())
 }

@@ -115,15 +115,23 @@ pub(crate) fn scan<'a>(
     scanner.found
 }
 
+/// A scan of each of a block's operations.
+pub(crate) fn scan_each<'a>(ops: impl IntoIterator<Item = &'a Op>, buffers: &Buffers) -> Vec<Scan> {
+    let scans = ops
+        .into_iter()
+        .map(|op| scan([op], &Place::outside(), buffers));
+    scans.collect()
+}
+
 /// The bounds of the perfectly nested affine loops that start at `op`.
-pub(crate) fn band(op: &Op, buffers: &Buffers) -> Vec<Bounds> {
+pub(crate) fn band_bounds(op: &Op, buffers: &Buffers) -> Vec<Bounds> {
     let scanner = Scanner {
         buffers,
         locals: FxHashSet::default(),
         found: Scan::default(),
     };
     let mut place = Place::outside();
-    for op in std::iter::successors(Some(op), |op| op.perfectly_nested()) {
+    for op in op.band() {
         let Some(inner) = op
             .as_loop()
             .and_then(|header| scanner.enter_loop(header, &place))

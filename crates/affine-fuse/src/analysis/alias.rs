@@ -84,6 +84,7 @@ impl Buffers {
                     }
                 }
                 Kind::Cast | Kind::View { .. } => buffers.add_view(op),
+                Kind::Unknown => buffers.record_captures(op),
                 _ => {}
             }
         });
@@ -115,8 +116,13 @@ impl Buffers {
             .memref_type
             .as_ref()
             .is_some_and(|(_, of)| self.has_distinct_cells(operand, of.layout));
-        let has_trusted_strides =
-            operand_is_distinct && !matches!(op.kind, Kind::View { sets_strides: true });
+        let has_trusted_strides = operand_is_distinct
+            && !matches!(
+                op.kind,
+                Kind::View {
+                    may_repeat_cells: true
+                }
+            );
         let base = if matches!(op.kind, Kind::Cast) {
             source.base
         } else {
@@ -147,6 +153,20 @@ impl Buffers {
                 (_, Origin::Allocation) => drop(self.escaped.insert(root)),
                 _ => {}
             }
+        }
+    }
+
+    /// An unknown operation may run its regions later, as `async.execute` does, so the
+    /// allocations that they name escape.
+    fn record_captures(&mut self, op: &Op) {
+        for child in op.children() {
+            child.walk(&mut |inner| {
+                for operand in inner.operands() {
+                    if self.origin(operand) == Origin::Allocation {
+                        self.escaped.insert(self.root(operand));
+                    }
+                }
+            });
         }
     }
 

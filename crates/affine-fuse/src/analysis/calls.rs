@@ -3,25 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::alias::{ArgumentOverlap, Buffers, Origin};
-use crate::ir::{Kind, Op, Region, Tables};
-
-/// The functions that have bodies, in source order.
-pub(crate) fn functions(region: &Region) -> Vec<&Op> {
-    let found = region.ops.iter().flat_map(|op| match op.kind {
-        Kind::Function(_) => Vec::from_iter(Some(op).filter(|op| !op.regions.is_empty())),
-        _ => op.regions.iter().flat_map(functions).collect(),
-    });
-    found.collect()
-}
-
-/// The same functions as [`functions`], for editing.
-pub(crate) fn functions_mut(region: &mut Region) -> Vec<&mut Op> {
-    let found = region.ops.iter_mut().flat_map(|op| match op.kind {
-        Kind::Function(_) => Vec::from_iter(Some(op).filter(|op| !op.regions.is_empty())),
-        _ => op.regions.iter_mut().flat_map(functions_mut).collect(),
-    });
-    found.collect()
-}
+use crate::ir::{Kind, Op, Tables};
 
 /// The symbol that a function defines or a call names, without its `@` and quotes.
 pub(crate) fn symbol<'a>(op: &Op, tables: &'a Tables) -> &'a str {

@@ -2,7 +2,7 @@
 
 use super::Context;
 use super::nest::Nest;
-use crate::analysis::access::band;
+use crate::analysis::access::band_bounds;
 use crate::analysis::problem::Problem;
 use crate::ir::{Kind, Op};
 use crate::syntax::spell::respell;
@@ -18,7 +18,7 @@ pub(super) fn free_loops_first(host: &Nest, context: &mut Context) -> Option<Nes
     if host.is_opaque || host.size > MAX_SIZE {
         return None;
     }
-    let loops = band(&host.op, &context.buffers);
+    let loops = band_bounds(&host.op, &context.buffers);
     let is_rectangular = !loops
         .iter()
         .flat_map(|bounds| bounds.exprs())
@@ -37,8 +37,7 @@ pub(super) fn free_loops_first(host: &Nest, context: &mut Context) -> Option<Nes
     if order.is_sorted() {
         return None;
     }
-    let band_ops = std::iter::successors(Some(&host.op), |op| op.perfectly_nested());
-    let headers: Vec<Kind> = band_ops.map(|op| op.kind.clone()).collect();
+    let headers: Vec<Kind> = host.op.band().map(|op| op.kind.clone()).collect();
     let mut permuted = host.op.clone();
     let mut op: Option<&mut Op> = Some(&mut permuted);
     for level in order {

@@ -4,7 +4,7 @@ use super::Context;
 use super::legality::Pair;
 use super::nest::{Nest, Path};
 use super::slice::Slice;
-use crate::analysis::access::{Access, band};
+use crate::analysis::access::{Access, band_bounds};
 use crate::analysis::problem::{Problem, supplies};
 use crate::analysis::range::{Interval, constant_length, trip_count};
 use crate::expr::Bounds;
@@ -60,7 +60,7 @@ pub(super) fn plan(request: &Request, context: &Context) -> Result<Plan, Refusal
     if guest.is_opaque || (host.is_opaque && guest.touches_exposed) {
         return Err(Refusal::UnknownEffects);
     }
-    let band = band(&guest.op, &context.buffers);
+    let band = band_bounds(&guest.op, &context.buffers);
     let is_too_large = |other| guest.conflicts(other).nth(MAX_CONFLICTS).is_some();
     if band.is_empty() || is_too_large(host) || is_too_large(guest) {
         return Err(Refusal::TooComplex);

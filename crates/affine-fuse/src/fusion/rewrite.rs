@@ -28,8 +28,7 @@ pub(super) fn slice_of(mut guest: Op, plan: &Plan, tables: &mut Tables) -> Optio
     let in_host = |expr: &Expr| expr.substitute(&|value| Some(variables[value.level()?].into()));
     let mut limits = Vec::new();
     let mut fixed = FxHashMap::default();
-    let band = std::iter::successors(Some(&guest), |op| op.perfectly_nested());
-    for ((op, step), limit) in band.zip(&plan.steps).zip(&plan.slice.limits) {
+    for ((op, step), limit) in guest.band().zip(&plan.steps).zip(&plan.slice.limits) {
         let limit = match limit {
             Some(limit) => Some(Interval {
                 first: in_host(&limit.first)?,

@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::{DependenceGraph, Node, NodeId, NodeKind, Resource};
-use crate::analysis::access::Scan;
+use crate::analysis::access::{Scan, scan_each};
 use crate::analysis::alias::{Buffers, Origin};
+use crate::analysis::calls;
 use crate::ir::{Kind, Op, Tables, Value};
 
 /// The latest write to a resource, and the reads since.
@@ -15,6 +16,21 @@ struct History {
 }
 
 impl DependenceGraph {
+    /// A graph for each block of a function's body.
+    pub(crate) fn of_function(function: &Op, tables: &Tables, buffers: &Buffers) -> Vec<Self> {
+        let ops: Vec<&Op> = function.children().collect();
+        let blocks = ops.split(|op| matches!(op.kind, Kind::Label));
+        let graph = |block: &[&Op]| {
+            let scans = scan_each(block.iter().copied(), buffers);
+            Self::build(block.iter().copied(), &scans, tables, buffers)
+                .with_names(calls::symbol(function, tables), tables)
+        };
+        blocks
+            .filter(|block| !block.is_empty())
+            .map(graph)
+            .collect()
+    }
+
     /// `scans` describes `ops`, one for one.
     pub(crate) fn build<'a>(
         ops: impl IntoIterator<Item = &'a Op>,
@@ -63,8 +79,8 @@ impl DependenceGraph {
     }
 
     /// Copies in the names that make the graph readable without its module.
-    pub(crate) fn with_names(mut self, function: &str, tables: &Tables) -> Self {
-        self.title = function.to_owned();
+    fn with_names(mut self, function: &str, tables: &Tables) -> Self {
+        self.function = function.to_owned();
         for entry in self.entries.iter().flatten() {
             let used = entry
                 .incoming

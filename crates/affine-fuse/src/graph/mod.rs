@@ -2,6 +2,7 @@
 
 mod build;
 mod order;
+mod parts;
 mod render;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,115 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::Value;
 pub use order::InsertionPoint;
 pub(crate) use order::Position;
-
-/// Names a node of a [`DependenceGraph`]. Ids are never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct NodeId(u32);
-
-impl NodeId {
-    /// A dense number, for side tables. Nodes start out numbered in source order.
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-/// What a dependence is carried by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Resource {
-    /// The contents of a memref, and of every memref that may overlap it.
-    Memref(Value),
-    /// An SSA value that the edge's source defines and its target uses.
-    Value(Value),
-    /// Whatever a call or an unknown operation could reach.
-    Unknown,
-}
-
-/// `from` must run before `to`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
-pub struct Edge {
-    /// The earlier node.
-    pub from: NodeId,
-    /// The later node.
-    pub to: NodeId,
-    /// What they share.
-    pub resource: Resource,
-}
-
-/// What a node stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum NodeKind {
-    /// An `affine.for` and everything in it.
-    Nest,
-    /// A `memref.dealloc`.
-    Dealloc,
-    /// Any other operation.
-    Operation,
-}
-
-/// A top-level loop nest or operation.
-#[derive(Clone, Debug)]
-pub struct Node {
-    kind: NodeKind,
-    label: String,
-    line: u32,
-    reads: BTreeSet<Value>,
-    writes: BTreeSet<Value>,
-}
-
-impl Node {
-    /// A node that touches no memref.
-    pub fn new(kind: NodeKind, label: impl Into<String>, line: u32) -> Self {
-        Self {
-            kind,
-            label: label.into(),
-            line,
-            reads: BTreeSet::new(),
-            writes: BTreeSet::new(),
-        }
-    }
-
-    /// Adds a memref that the node reads.
-    #[must_use]
-    pub fn reading(mut self, memref: Value) -> Self {
-        self.reads.insert(memref);
-        self
-    }
-
-    /// Adds a memref that the node writes.
-    #[must_use]
-    pub fn writing(mut self, memref: Value) -> Self {
-        self.writes.insert(memref);
-        self
-    }
-
-    /// What the node stands for.
-    pub fn kind(&self) -> NodeKind {
-        self.kind
-    }
-
-    /// The operation's name.
-    pub fn label(&self) -> &str {
-        &self.label
-    }
-
-    /// The operation's line in the source.
-    pub fn line(&self) -> u32 {
-        self.line
-    }
-
-    /// The memrefs that it reads. Memrefs that may overlap are all named by one of them.
-    pub fn reads(&self) -> impl Iterator<Item = Value> {
-        self.reads.iter().copied()
-    }
-
-    /// The memrefs that it writes, named as in [`Self::reads`].
-    pub fn writes(&self) -> impl Iterator<Item = Value> {
-        self.writes.iter().copied()
-    }
-}
+pub use parts::{Edge, Node, NodeId, NodeKind, Resource};
 
 /// The edges at one end of a node, sorted so that each resource's are together.
 type Links = BTreeSet<(Resource, NodeId)>;
@@ -146,9 +39,9 @@ struct Entry {
 /// [program order](Self::nodes). Asking about a removed node gives an empty answer.
 ///
 /// ```
-/// use affine_fuse::{Module, Options};
+/// use affine_fuse::{Options, graphs};
 ///
-/// let module = Module::parse(
+/// let mut graph = graphs(
 ///     "func.func @f(%a: memref<8xi32>, %b: memref<8xi32>, %x: i32) {
 ///        affine.for %i = 0 to 8 { affine.store %x, %a[%i] : memref<8xi32> }
 ///        affine.for %i = 0 to 8 {
@@ -157,8 +50,9 @@ struct Entry {
 ///        }
 ///        return
 ///      }",
-/// )?;
-/// let mut graph = module.graphs(&Options::new()).remove(0);
+///     &Options::new(),
+/// )?
+/// .remove(0);
 /// let nodes = graph.nodes();
 /// assert_eq!(graph.producer_candidates(nodes[1]), [nodes[0]]);
 /// assert!(graph.merge(nodes[0], nodes[1]).is_some());
@@ -167,7 +61,7 @@ struct Entry {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct DependenceGraph {
-    title: String,
+    function: String,
     entries: Vec<Option<Entry>>,
     /// The nests that read each memref.
     readers: FxHashMap<Value, BTreeSet<NodeId>>,
@@ -187,7 +81,7 @@ impl DependenceGraph {
 
     /// The name of the function that holds the block, without its `@`.
     pub fn function(&self) -> &str {
-        &self.title
+        &self.function
     }
 
     /// A value's name in the source, with its `%`.

@@ -49,7 +49,7 @@ impl DependenceGraph {
 
     /// The graph in Graphviz's DOT language. Nests are boxes, and SSA edges are dashed.
     pub fn to_dot(&self) -> String {
-        let mut dot = format!("digraph {} {{\n", quoted(&self.title));
+        let mut dot = format!("digraph {} {{\n", quoted(&self.function));
         for id in self.nodes() {
             let is_nest = self
                 .node(id)
@@ -81,7 +81,7 @@ impl DependenceGraph {
 /// Each node in program order, with its incoming and outgoing edges.
 impl fmt::Display for DependenceGraph {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "@{}", self.title)?;
+        writeln!(out, "@{}", self.function)?;
         for id in self.nodes() {
             writeln!(out, "  {}", self.node_text(id, ", "))?;
             for edge in self.in_edges(id) {

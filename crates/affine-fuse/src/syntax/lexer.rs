@@ -150,7 +150,7 @@ impl<'a> Tokens<'a> {
 
 fn scan(text: &str) -> Result<Vec<Token>, ParseError> {
     let bytes = text.as_bytes();
-    let mut tokens = Vec::with_capacity(text.len() / 4);
+    let mut tokens = Vec::new();
     let (mut start, mut line) = (0, 1);
     loop {
         match bytes[start..] {
@@ -186,12 +186,19 @@ fn skip(bytes: &[u8], start: usize, test: impl Fn(u8) -> bool) -> usize {
             .count()
 }
 
+fn in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')
+}
+
+pub(super) fn in_name(byte: u8) -> bool {
+    in_word(byte) || byte == b'-'
+}
+
 fn token_at(text: &str, start: usize) -> Result<(TokenKind, usize), ParseError> {
     let bytes = text.as_bytes();
-    let in_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.');
     let name_end = || match bytes.get(start + 1) {
         Some(b'0'..=b'9') => skip(bytes, start + 1, |byte| byte.is_ascii_digit()),
-        _ => skip(bytes, start + 1, |byte| in_word(byte) || byte == b'-'),
+        _ => skip(bytes, start + 1, in_name),
     };
     Ok(match bytes[start..] {
         [] => (TokenKind::End, start),

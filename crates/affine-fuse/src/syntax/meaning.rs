@@ -102,17 +102,18 @@ fn classify(op: &Op, name: &str, cursor: Cursor, end: usize) -> Kind {
         ("memref.cast" | "memref.assume_alignment" | "memref.memory_space_cast", 1, 1) => {
             Kind::Cast
         }
-        ("memref.reinterpret_cast", 1, 1..) => Kind::View { sets_strides: true },
+        ("memref.reinterpret_cast", 1, 1..) => Kind::View {
+            may_repeat_cells: true,
+        },
+        ("memref.subview", 1, 1..) => Kind::View {
+            may_repeat_cells: may_have_zero_stride(cursor),
+        },
         (
-            "memref.subview"
-            | "memref.view"
-            | "memref.transpose"
-            | "memref.expand_shape"
-            | "memref.collapse_shape",
+            "memref.view" | "memref.transpose" | "memref.expand_shape" | "memref.collapse_shape",
             1,
             1..,
         ) => Kind::View {
-            sets_strides: false,
+            may_repeat_cells: false,
         },
         (
             "affine.min"
@@ -125,6 +126,20 @@ fn classify(op: &Op, name: &str, cursor: Cursor, end: usize) -> Kind {
         (_, 1.., _) if PURE_DIALECTS.contains(&dialect) => Kind::Pure,
         _ => Kind::Unknown,
     }
+}
+
+/// Reads the last list of a subview's `%source[offsets] [sizes] [strides]`.
+fn may_have_zero_stride(mut cursor: Cursor) -> bool {
+    cursor.skip();
+    if cursor.kind() == TokenKind::Alias {
+        cursor.skip();
+    }
+    cursor.skip();
+    cursor.skip();
+    let is_zero = |text: &str| text.trim_matches(['0', 'x']).is_empty();
+    (cursor.at..cursor.tokens.after(cursor.at)).any(|index| {
+        cursor.tokens.kind(index) == TokenKind::Value || is_zero(cursor.tokens.str(index))
+    })
 }
 
 fn find_memref_type<'a>(op: &mut Op, scope: &mut Scope<'a>, mut cursor: Cursor<'a>, end: usize) {

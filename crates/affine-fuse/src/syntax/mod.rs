@@ -10,5 +10,5 @@ mod scope;
 pub(crate) mod spell;
 mod types;
 
-pub(crate) use parser::parse;
+pub(crate) use parser::{Parsed, parse};
 pub(crate) use printer::print;

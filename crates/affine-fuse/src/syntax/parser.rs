@@ -6,12 +6,13 @@ use super::cursor::{Cursor, Failure};
 use super::lexer::{TokenKind, Tokens};
 use super::meaning;
 use super::scope::{Scope, result_number, undefined};
-use crate::ParseError;
 use crate::ir::{Group, Kind, Op, Piece, Region, Span, Tables, Value, ValueInfo};
+use crate::{MAX_TEXT_SIZE, ParseError};
 
-const MAX_BYTES: usize = 1 << 30;
 const MAX_NESTING: usize = 100;
-const MAX_RESULTS: u32 = 4096;
+/// `%x:4096` takes few bytes and much memory, so a text may define only this many more values
+/// than it has bytes.
+const SPARE_VALUES: usize = 1 << 16;
 
 /// Operations that may be written without their dialect.
 const SHORT_NAMES: [&str; 6] = [
@@ -26,12 +27,12 @@ const SHORT_NAMES: [&str; 6] = [
 pub(crate) struct Parsed {
     pub tables: Tables,
     pub top: Region,
-    /// Lines on which a value is used before the text defines it.
+    /// Lines on which a value is used before the text defines it, in order.
     pub forward_uses: Vec<u32>,
 }
 
 pub(crate) fn parse(text: &str) -> Result<Parsed, ParseError> {
-    if text.len() > MAX_BYTES {
+    if text.len() > MAX_TEXT_SIZE {
         return Err(ParseError::at(
             text,
             0,
@@ -53,6 +54,7 @@ pub(crate) fn parse(text: &str) -> Result<Parsed, ParseError> {
     };
     let top = parser.region_body(false)?;
     parser.check_all_defined()?;
+    parser.forward_uses.sort_unstable();
     Ok(Parsed {
         tables: parser.scope.tables,
         top,
@@ -205,7 +207,8 @@ impl<'a> Parser<'a> {
             TokenKind::Alias => self.is_alias_definition(index),
             // `llvm.mlir.global constant @x` is one operation.
             TokenKind::Word if self.tokens.str(index) == "constant" => false,
-            TokenKind::String if !on_new_line => false,
+            // So is `llvm.call_intrinsic "llvm.smin"(%a, %b)`.
+            TokenKind::String if !on_new_line && self.is_op_name(index - 1) => false,
             _ => self.is_op_name(index),
         }
     }
@@ -274,21 +277,7 @@ impl<'a> Parser<'a> {
     ) -> Result<Vec<(usize, Value)>, ParseError> {
         let mut names = Vec::new();
         for token in tokens.filter(|&token| self.tokens.kind(token) == TokenKind::Value) {
-            let size = match self.tokens.str(token + 1) {
-                ":" => self
-                    .tokens
-                    .str(token + 2)
-                    .parse()
-                    .ok()
-                    .filter(|size| (1..=MAX_RESULTS).contains(size)),
-                _ => Some(1),
-            };
-            let size = size.ok_or_else(|| {
-                self.tokens.expected(
-                    token + 2,
-                    &format!("a result count from 1 to {MAX_RESULTS}"),
-                )
-            })?;
+            let size = self.result_count(token + 1)?;
             let first = self.scope.tables.next_value();
             for index in 0..size {
                 let group = (size > 1).then_some(Group { first, index, size });
@@ -303,6 +292,24 @@ impl<'a> Parser<'a> {
             names.push((token, first));
         }
         Ok(names)
+    }
+
+    /// Reads the `:2` that may follow a result's name.
+    fn result_count(&self, colon: usize) -> Result<u32, ParseError> {
+        if self.tokens.str(colon) != ":" {
+            return Ok(1);
+        }
+        let room = self.tokens.text.len() + SPARE_VALUES;
+        match self.tokens.str(colon + 1).parse::<u32>() {
+            Ok(0) | Err(_) => Err(self.tokens.expected(colon + 1, "a number of results")),
+            Ok(count) if self.scope.tables.values().len() + count as usize > room => {
+                Err(self.tokens.error(
+                    colon + 1,
+                    "this makes far more values than the text has bytes",
+                ))
+            }
+            Ok(count) => Ok(count),
+        }
     }
 
     /// Reads up to the start of the next operation.

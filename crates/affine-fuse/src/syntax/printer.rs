@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lexer::in_name;
 use crate::ir::{Kind, Op, Piece, Region, Span, Tables, Value};
 
 pub(crate) fn print(top: &Region, tables: &Tables) -> String {
@@ -20,6 +21,7 @@ pub(crate) fn print(top: &Region, tables: &Tables) -> String {
         definitions: Vec::new(),
         renamed: FxHashMap::default(),
         suffixes: FxHashMap::default(),
+        open_name_end: None,
     };
     printer.region_body(top, 0);
     if !printer.out.is_empty() {
@@ -39,6 +41,8 @@ struct Printer<'a> {
     renamed: FxHashMap<Value, String>,
     /// The last suffix given to each stem.
     suffixes: FxHashMap<Cow<'a, str>, u32>,
+    /// Where in `out` the last name ends that a letter could lengthen.
+    open_name_end: Option<usize>,
 }
 
 impl<'a> Printer<'a> {
@@ -84,9 +88,7 @@ impl<'a> Printer<'a> {
     fn definition(&mut self, value: Value) {
         let name = self.source_name(value);
         if self.visible.contains(name) {
-            // A name that starts with a digit may hold only digits.
-            let is_number = name[1..].starts_with(|first: char| first.is_ascii_digit());
-            let stem = if is_number {
+            let stem = if is_numbered(name) {
                 Cow::Owned(format!("%v{}", &name[1..]))
             } else {
                 Cow::Borrowed(name)
@@ -110,6 +112,17 @@ impl<'a> Printer<'a> {
             .get(&value)
             .map_or(self.source_name(value), String::as_str);
         self.out.push_str(name);
+        if !is_numbered(name) {
+            self.open_name_end = Some(self.out.len());
+        }
+    }
+
+    /// `%0-1` is a subtraction, but would be one name if `%0` became `%x`.
+    fn text(&mut self, text: &str) {
+        if self.open_name_end == Some(self.out.len()) && text.bytes().next().is_some_and(in_name) {
+            self.out.push(' ');
+        }
+        self.out.push_str(text);
     }
 
     fn enter_scope(&mut self, value: Value) {
@@ -162,7 +175,7 @@ impl<'a> Printer<'a> {
         let mut regions = op.regions.iter();
         for piece in &op.pieces {
             match *piece {
-                Piece::Text(span) => self.out.push_str(self.tables.str(span)),
+                Piece::Text(span) => self.text(self.tables.str(span)),
                 Piece::Use(value) => self.operand(value),
                 Piece::Def(value) => {
                     self.definition(value);
@@ -183,4 +196,9 @@ impl<'a> Printer<'a> {
             .iter()
             .for_each(|&result| self.enter_scope(result));
     }
+}
+
+/// A name that starts with a digit may hold only digits.
+fn is_numbered(name: &str) -> bool {
+    name.as_bytes().get(1).is_some_and(u8::is_ascii_digit)
 }

@@ -135,6 +135,71 @@ fn arguments_overlap_if_declared_or_seen_to() {
 }
 
 #[test]
+fn a_generic_operation_is_seen_on_another_one_s_line() {
+    let parts = [
+        &copy("%a[%i]", "%b[%i]"),
+        "%z = arith.constant 0 : i32 \"memref.copy\"(%c, %b) : (!v, !v) -> ()\n",
+        &copy("%b[%i]", "%c[%i]"),
+    ];
+    assert_eq!(fused(&parts, &Options::new()).report.fusions(), 0);
+    let intrinsic = "%m = llvm.call_intrinsic \"llvm.thread.pointer\"() : () -> !llvm.ptr\n";
+    assert!(
+        fused(&[intrinsic], &Options::new())
+            .text
+            .contains(intrinsic)
+    );
+}
+
+#[test]
+fn a_region_that_runs_later_keeps_its_memrefs_up_to_date() {
+    let parts = [
+        TEMPORARY,
+        "%go = async.runtime.create : !async.token
+        %done = async.execute [%go] {
+            %x = affine.load %t[0] : !v
+            affine.store %x, %c[0] : !v
+            async.yield
+        }
+        %z = arith.constant 7 : i32
+        affine.for %i = 0 to 8 { affine.store %z, %t[%i] : !v }
+        async.runtime.set_available %go : !async.token
+        async.await %done : !async.token\n",
+        &copy("%t[%i]", "%b[%i]"),
+    ];
+    assert!(matches!(
+        refusal(&parts, &Options::new()),
+        Refusal::Between(_)
+    ));
+}
+
+#[test]
+fn a_subview_whose_stride_may_be_zero_may_repeat_cells() {
+    for (stride, layout, fusions) in [("2", "2", 1), ("%n", "?", 0)] {
+        let view = format!("memref<8xi32, strided<[{layout}], offset: ?>>");
+        let body = format!(
+            "%s = memref.subview %b[%n] [8] [{stride}] : !v to {view}
+            affine.for %i = 0 to 8 {{ %x = affine.load %a[%i] : !v affine.store %x, %s[%i] : {view} }}
+            affine.for %i = 0 to 8 {{ %x = affine.load %s[%i] : {view} affine.store %x, %c[%i] : !v }}\n"
+        );
+        assert_eq!(fused(&[&body], &Options::new()).report.fusions(), fusions);
+    }
+}
+
+#[test]
+fn a_renamed_value_does_not_run_into_what_follows() {
+    let parts = [
+        "affine.for %i = 0 to 8 { %0 = affine.load %a[%i] : !v affine.store %0, %b[%i] : !v }
+        affine.for %i = 0 to 8 {
+            %0 = affine.apply affine_map<(d) -> (d + 1)>(%i)
+            %1 = affine.load %b[%0-1] : !v
+            affine.store %1, %c[%i] : !v
+        }\n",
+    ];
+    let text = fused(&parts, &Options::new()).text;
+    assert!(text.contains("%b[%v0_1 -1]"), "{text}");
+}
+
+#[test]
 fn a_tiled_producer_is_entered_at_the_right_tile() {
     let inner = copy_over(
         "affine_map<(x) -> (x)>(%tile) to affine_map<(x) -> (x + 4)>(%tile)",

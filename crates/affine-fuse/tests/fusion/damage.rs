@@ -1,6 +1,6 @@
 //! Damaged input gives an error or an output, never a panic. A hang would stall the suite.
 
-use affine_fuse::{Module, Options, fuse};
+use affine_fuse::{Options, fuse, graphs};
 use fastrand::Rng;
 
 use crate::behaviour::{copy, function};
@@ -71,19 +71,13 @@ fn damaged_programs_never_panic() {
     let (mut accepted, mut rejected) = (0, 0);
     for _ in 0..20_000 {
         let text = damaged(&samples[rng.usize(..samples.len())], &mut rng);
-        match Module::parse(&text) {
-            Ok(mut parsed) => {
-                let options = Options::new().maximal(rng.bool());
-                assert!(
-                    parsed
-                        .graphs(&options)
-                        .iter()
-                        .all(|graph| graph.to_dot().ends_with("}\n"))
-                );
-                let report = parsed.fuse(&options);
-                assert!(
-                    report.nests_after <= report.nests_before && !parsed.to_string().is_empty()
-                );
+        let options = Options::new().maximal(rng.bool());
+        match fuse(&text, &options) {
+            Ok(fused) => {
+                let graphs = graphs(&text, &options).unwrap();
+                assert!(graphs.iter().all(|graph| graph.to_dot().ends_with("}\n")));
+                assert!(fused.report.nests_after <= fused.report.nests_before);
+                assert!(!fused.text.is_empty());
                 accepted += 1;
             }
             Err(error) => {
@@ -120,4 +114,15 @@ fn extreme_nesting_is_refused_or_passed_through() {
         "func.func @f(%m: memref<4xi8>) {{\n  %x = affine.load %m[{open}1{close}] : memref<4xi8>\n  return\n}}\n"
     );
     assert_eq!(fuse(&load, &Options::new()).unwrap().text, load);
+}
+
+#[test]
+fn a_short_text_cannot_ask_for_endless_values() {
+    let results = |lines: usize| -> String {
+        let line = |number| format!("%r{number}:50000 = test.many\n");
+        (0..lines).map(line).collect()
+    };
+    assert_eq!(fuse(&results(1), &Options::new()).unwrap().text, results(1));
+    let error = fuse(&results(10_000), &Options::new()).unwrap_err();
+    assert!(error.message().contains("more values"), "{error}");
 }

@@ -1,14 +1,11 @@
 //! The public dependence graph.
 
-use affine_fuse::{DependenceGraph, Module, Node, NodeId, NodeKind, Options, Resource};
+use affine_fuse::{DependenceGraph, Node, NodeId, NodeKind, Options, Resource, graphs};
 
 use crate::behaviour::{copy, function};
 
 fn graph_of(body: &str) -> (DependenceGraph, Vec<NodeId>) {
-    let graph = Module::parse(&function(body))
-        .unwrap()
-        .graphs(&Options::new())
-        .remove(0);
+    let graph = graphs(&function(body), &Options::new()).unwrap().remove(0);
     let nodes = graph.nodes();
     (graph, nodes)
 }

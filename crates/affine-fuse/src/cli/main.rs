@@ -1,13 +1,13 @@
 //! The `affine-fuse` command.
 
-use std::fmt::Write as _;
-use std::io::{self, Read, Write};
+mod files;
+
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use affine_fuse::{DependenceGraph, Mode, Module, Options, Report};
-use anyhow::{Context, Result, anyhow, bail};
-use atomic_write_file::AtomicWriteFile;
+use affine_fuse::{DependenceGraph, Mode, Options, Report, Warning};
+use anyhow::{Result, anyhow, bail};
 use clap::{CommandFactory, Parser, ValueEnum};
 
 const EXAMPLES: &str = "\
@@ -67,8 +67,19 @@ enum ModeName {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum GraphFormat {
+    /// Each node with its edges
     Text,
+    /// Graphviz's language
     Dot,
+}
+
+impl GraphFormat {
+    fn show(self, graph: &DependenceGraph) -> String {
+        match self {
+            Self::Text => graph.to_string(),
+            Self::Dot => graph.to_dot(),
+        }
+    }
 }
 
 fn percentage(text: &str) -> Result<f64> {
@@ -107,72 +118,51 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
-    if let Some(shell) = arguments.completions {
+    let Some(input) = &arguments.input else {
         let mut script = Vec::new();
-        clap_complete::generate(shell, &mut Arguments::command(), "affine-fuse", &mut script);
-        return Ok(write(Path::new("-"), &script)?);
-    }
-    let input = arguments.input.as_deref().unwrap_or(Path::new("-"));
-    let name = if input == "-" {
-        "<stdin>".to_owned()
-    } else {
-        input.display().to_string()
-    };
-    let text = read(input).with_context(|| format!("cannot read {name}"))?;
-    let mut module = Module::parse(&text).map_err(|error| anyhow!("{name}:{error}"))?;
-    let options = arguments.options();
-    let (result, messages) = match arguments.graph {
-        Some(GraphFormat::Text) => (
-            module
-                .graphs(&options)
-                .iter()
-                .map(ToString::to_string)
-                .collect(),
-            String::new(),
-        ),
-        Some(GraphFormat::Dot) => (
-            module
-                .graphs(&options)
-                .iter()
-                .map(DependenceGraph::to_dot)
-                .collect(),
-            String::new(),
-        ),
-        None => {
-            let report = module.fuse(&options);
-            (module.to_string(), messages(&report, &name, arguments))
+        if let Some(shell) = arguments.completions {
+            clap_complete::generate(shell, &mut Arguments::command(), "affine-fuse", &mut script);
         }
+        return files::write(Path::new("-"), &script);
     };
-    let output = &arguments.output;
-    write(output, result.as_bytes())
-        .with_context(|| format!("cannot write {}", output.display()))?;
-    let _ = io::stderr().write_all(messages.as_bytes());
+    let (name, text) = (files::name(input), files::read(input)?);
+    let in_file = |error| anyhow!("{name}:{error}");
+    let options = arguments.options();
+    if let Some(format) = arguments.graph {
+        let graphs = affine_fuse::graphs(&text, &options).map_err(in_file)?;
+        let shown: String = graphs.iter().map(|graph| format.show(graph)).collect();
+        return files::write(&arguments.output, shown.as_bytes());
+    }
+    let fused = affine_fuse::fuse(&text, &options).map_err(in_file)?;
+    files::write(&arguments.output, fused.text.as_bytes())?;
+    // If standard error is closed there is nobody left to tell.
+    let mut stderr = BufWriter::new(io::stderr().lock());
+    let _ = summarise(&mut stderr, &fused.report, &name, arguments);
     Ok(())
 }
 
-fn messages(report: &Report, name: &str, arguments: &Arguments) -> String {
-    let mut text = String::new();
-    for warning in &report.warnings {
-        let _ = writeln!(
-            text,
-            "affine-fuse: {name}:{}: warning: {}",
-            warning.line, warning.message
-        );
+fn summarise(
+    out: &mut impl Write,
+    report: &Report,
+    name: &str,
+    arguments: &Arguments,
+) -> io::Result<()> {
+    for Warning { line, message, .. } in &report.warnings {
+        writeln!(out, "affine-fuse: {name}:{line}: warning: {message}")?;
     }
     if report.nests_before == 0 && report.warnings.is_empty() {
-        let _ = writeln!(
-            text,
+        writeln!(
+            out,
             "affine-fuse: {name}: warning: there is no `affine.for` to fuse"
-        );
+        )?;
     }
     if arguments.explain {
-        text.extend(
-            report
-                .decisions
-                .iter()
-                .map(|decision| format!("{decision}\n")),
-        );
-        text.extend(report.shrinks.iter().map(|shrink| format!("{shrink}\n")));
+        for decision in &report.decisions {
+            writeln!(out, "{decision}")?;
+        }
+        for shrink in &report.shrinks {
+            writeln!(out, "{shrink}")?;
+        }
     }
     if !arguments.quiet {
         let (fused, shrunk) = (report.fusions(), report.shrinks.len());
@@ -182,56 +172,11 @@ fn messages(report: &Report, name: &str, arguments: &Arguments) -> String {
         } else {
             ""
         };
-        let _ = writeln!(
-            text,
+        writeln!(
+            out,
             "{name}: nests {} -> {}, pairs fused {fused}, refused {refused}{hint}, temporaries shrunk {shrunk}",
             report.nests_before, report.nests_after
-        );
+        )?;
     }
-    text
-}
-
-fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    if path == "-" {
-        io::stdin().read_to_end(&mut bytes)?;
-    } else {
-        bytes = std::fs::read(path)?;
-    }
-    if bytes.starts_with(b"ML\xefR") {
-        bail!("it is MLIR bytecode; turn it into text with `mlir-opt` first");
-    }
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        anyhow!(
-            "line {} is not UTF-8; save the file as UTF-8",
-            valid.split(|&byte| byte == b'\n').count()
-        )
-    })
-}
-
-/// Replaces a regular file atomically. Anything else, such as `/dev/null`, is written in place.
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if path == "-" {
-        let written = io::stdout()
-            .write_all(bytes)
-            .and_then(|()| io::stdout().flush());
-        return written.or_else(|error| {
-            if error.kind() == io::ErrorKind::BrokenPipe {
-                Ok(())
-            } else {
-                Err(error)
-            }
-        });
-    }
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    if target
-        .symlink_metadata()
-        .is_ok_and(|metadata| !metadata.is_file())
-    {
-        return std::fs::write(path, bytes);
-    }
-    let mut file = AtomicWriteFile::open(&target)?;
-    file.write_all(bytes)?;
-    file.commit()
+    out.flush()
 }

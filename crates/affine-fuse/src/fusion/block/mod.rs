@@ -3,14 +3,16 @@
 //! Hosts are visited from the end of the block, and each pulls in earlier nests. The host is
 //! the part that grows and only the guest is rescanned, which keeps long chains linear.
 
+mod fallbacks;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use super::nest::Nest;
 use super::plan::{Plan, Request, plan};
-use super::{Context, interchange, private, rewrite};
-use crate::analysis::access::{Place, scan};
+use super::{Context, rewrite};
+use crate::analysis::access::scan_each;
 use crate::graph::Position;
 use crate::ir::{Kind, Op, Value};
 use crate::{
@@ -23,6 +25,8 @@ const SIBLING_WINDOW: usize = 16;
 const MAX_ROUNDS: usize = 8;
 /// A large nest is moved into a much smaller one only this often, to bound the copying.
 const MAX_MOVES: usize = 256;
+/// The ratio of sizes at which one nest is much larger than another.
+const MUCH_LARGER: usize = 8;
 
 /// Fusions that can spoil better ones come in later stages.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -62,10 +66,7 @@ pub(super) fn fuse_block(
     context: &mut Context,
 ) -> Vec<Op> {
     let buffers = &context.buffers;
-    let scans: Vec<_> = ops
-        .iter()
-        .map(|op| scan([op], &Place::outside(), buffers))
-        .collect();
+    let scans = scan_each(&ops, buffers);
     let graph = DependenceGraph::build(&ops, &scans, context.tables, buffers);
     let (mut nests, mut others, mut temporaries) = (Vec::new(), Vec::new(), FxHashMap::default());
     for (index, (op, found)) in ops.into_iter().zip(scans).enumerate() {
@@ -240,7 +241,7 @@ impl Block<'_, '_> {
         {
             return Err(Refusal::UsesResult(self.context.tables.name(result)));
         }
-        if nest.moves >= MAX_MOVES && nest.size > 8 * self.nest(host).size {
+        if nest.moves >= MAX_MOVES && nest.size > MUCH_LARGER * self.nest(host).size {
             return Err(Refusal::TooComplex);
         }
         match self
@@ -307,105 +308,6 @@ impl Block<'_, '_> {
         nest.moves = nest.moves.max(old.moves + 1);
         self.context.fused_memrefs.extend(old.written());
         Ok(outcome(plan))
-    }
-
-    /// Independent siblings can also be fused by slicing the later into the earlier.
-    fn try_reversed(&mut self, guest: NodeId, host: NodeId) -> Option<Fusion> {
-        if self.graph.out_edges(guest).any(|edge| edge.to == host)
-            || self.nest(host).size > 8 * self.nest(guest).size
-        {
-            return None;
-        }
-        self.nests.swap(guest.index(), host.index());
-        let plan = self.plan(guest, self.nest(host), host, Relation::Sibling);
-        let fusion = plan.and_then(|plan| self.commit(guest, host, &plan)).ok();
-        if fusion.is_none() {
-            self.nests.swap(guest.index(), host.index());
-        }
-        fusion
-    }
-
-    fn try_interchanged(&mut self, guest: NodeId, host: NodeId) -> Option<Fusion> {
-        let permuted =
-            interchange::free_loops_first(self.nests[host.index()].as_ref()?, self.context)?;
-        let plan = self.plan(guest, &permuted, host, Relation::Producer).ok()?;
-        let original = self.nests[host.index()].replace(permuted);
-        let fusion = self.commit(guest, host, &plan).ok();
-        if fusion.is_none() {
-            self.nests[host.index()] = original;
-        }
-        Some(Fusion {
-            is_interchanged: true,
-            ..fusion?
-        })
-    }
-
-    /// The temporary that a copy of the guest could fill for the host alone. The copy runs later
-    /// than the original, so nothing between them may change what the guest touches.
-    fn copyable_temporary(&self, guest: NodeId, host: NodeId) -> Option<Value> {
-        let node = self.graph.node(guest)?;
-        let [memref] = node.writes().collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let resource = Resource::Memref(memref);
-        let is_plain =
-            self.temporaries.contains_key(&memref) && !self.context.buffers.has_views(memref);
-        let only_reads = self.nest(host).accesses_of(memref, true).next().is_none();
-        let has_one_source = self
-            .graph
-            .predecessors(host, resource)
-            .all(|source| source == guest);
-        let is_undisturbed = self
-            .graph
-            .out_edges(guest)
-            .all(|edge| edge.resource == resource || !self.graph.precedes(edge.to, host));
-        // Copying pays only if the original can go once its other readers have their copies.
-        let can_go = self.graph.successors(guest, resource).all(|other| {
-            self.graph
-                .node(other)
-                .is_some_and(|node| node.kind() != NodeKind::Operation)
-        });
-        if !can_go && self.limit.is_finite() {
-            return None;
-        }
-        let is_flat =
-            self.nest(guest).op.results.is_empty() && self.nest(guest).written().count() == 1;
-        (is_plain && only_reads && has_one_source && is_undisturbed && is_flat).then_some(memref)
-    }
-
-    fn try_copy(&mut self, guest: NodeId, host: NodeId) -> Option<Fusion> {
-        let memref = self.copyable_temporary(guest, host)?;
-        let (relation, limit) = (Relation::Producer, self.limit);
-        let request = Request {
-            guest: self.nest(guest),
-            host: self.nest(host),
-            relation,
-            limit,
-            needed_later: None,
-            keeps_guest: true,
-        };
-        let plan = plan(&request, self.context).ok()?;
-        let tables = &mut *self.context.tables;
-        let (alloc, dealloc) =
-            private::allocate_like(self.others[self.temporaries[&memref]].as_ref()?, tables)?;
-        let own = alloc.results[0];
-        let mut copy = private::duplicate(&self.nests[guest.index()].as_ref()?.op, tables);
-        private::redirect(&mut copy, memref, own);
-        let sliced = rewrite::slice_of(copy, &plan, tables)?;
-
-        self.context.buffers.add_allocation(own);
-        self.context.fused_memrefs.insert(own);
-        self.privates.push((alloc, dealloc));
-        self.graph.merge_copy(guest, host, memref);
-        let mut op = self.nest(host).op.clone();
-        private::redirect(&mut op, memref, own);
-        let mut nest = self.nest(host).rebuilt(op, &self.context.buffers);
-        rewrite::insert(sliced, &mut nest, &plan, self.context);
-        self.nests[host.index()] = Some(nest);
-        Some(Fusion {
-            keeps_producer: true,
-            ..outcome(&plan)
-        })
     }
 
     fn finish(mut self) -> Vec<Op> {
