@@ -43,30 +43,41 @@ pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
 
 /// Waits until the child has ended, but leaves it to be reaped, so that its clock can be read.
 pub(crate) fn wait_for_end(child: &Child) {
-    wait(child, libc::WEXITED | libc::WNOWAIT);
+    wait(child, libc::WEXITED);
 }
 
 /// Whether the child has ended. It is left to be reaped.
 pub(crate) fn has_ended(child: &Child) -> bool {
-    wait(child, libc::WEXITED | libc::WNOWAIT | libc::WNOHANG)
+    wait(child, libc::WEXITED | libc::WNOHANG).is_none_or(|it| it != 0)
 }
 
-/// Calls `look` while all the child's threads are stopped.
-pub(crate) fn paused<T>(child: &Child, look: impl FnOnce() -> T) -> T {
+/// Waits until all the child's threads have stopped. Returns false if it ended instead.
+pub(crate) fn wait_for_pause(child: &Child) -> bool {
+    wait(child, libc::WSTOPPED | libc::WEXITED) == Some(libc::CLD_STOPPED)
+}
+
+/// Stops all the child's threads. Returns false if it ended instead.
+pub(crate) fn pause(child: &Child) -> bool {
+    send(child, libc::SIGSTOP);
+    wait_for_pause(child)
+}
+
+pub(crate) fn resume(child: &Child) {
+    send(child, libc::SIGCONT);
+}
+
+fn send(child: &Child, signal: c_int) {
     // SAFETY: the child has not been reaped, so the id is still its own.
-    let send = |signal| unsafe { libc::kill(child.id() as i32, signal) };
-    send(libc::SIGSTOP);
-    wait(child, libc::WSTOPPED | libc::WEXITED | libc::WNOWAIT);
-    let result = look();
-    send(libc::SIGCONT);
-    result
+    unsafe { libc::kill(child.id() as i32, signal) };
 }
 
-fn wait(child: &Child, options: c_int) -> bool {
+/// What happened to the child, as a `CLD_` code, or 0 if nothing has yet.
+fn wait(child: &Child, options: c_int) -> Option<c_int> {
     // SAFETY: all zeros is a valid `siginfo_t`, which `waitid` fills in.
     unsafe {
         let mut info: libc::siginfo_t = mem::zeroed();
-        libc::waitid(libc::P_PID, child.id(), &mut info, options) != 0 || info.si_pid() != 0
+        let result = libc::waitid(libc::P_PID, child.id(), &mut info, options | libc::WNOWAIT);
+        (result == 0).then_some(info.si_code)
     }
 }
 

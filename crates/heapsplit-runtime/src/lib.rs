@@ -24,6 +24,10 @@ pub const PROFILE_VARIABLE: &str = "HEAPSPLIT_PROFILE";
 /// error, or a file to append to.
 pub const STATS_VARIABLE: &str = "HEAPSPLIT_STATS";
 
+/// The environment variable, `BLOCKS,PARENT`, that makes a child of that process stop itself after
+/// every so many allocations. It works only with [`STATS_VARIABLE`].
+pub const PAUSES_VARIABLE: &str = "HEAPSPLIT_PAUSES";
+
 /// What serves a program's allocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

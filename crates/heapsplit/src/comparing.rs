@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use heapsplit_build::compare::{Memory, Meter, Outcome};
@@ -33,6 +34,8 @@ struct Side {
     seconds: Vec<f64>,
     outcomes: Vec<Outcome>,
     memory: Option<Memory>,
+    /// Whether its windows were of equal CPU time, and not of equal numbers of allocations.
+    by_time: bool,
     instructions: Option<u64>,
     /// The runtime's own account of its heaps.
     heaps: String,
@@ -88,20 +91,23 @@ impl CompareArgs {
                 sides[index].outcomes.push(outcome);
             }
         }
-        for (name, (side, command)) in ["baseline", "split build"]
-            .iter()
-            .zip(sides.iter_mut().zip(commands))
-        {
-            progress("Measuring", format_args!("the {name}"));
-            let time = std::time::Duration::from_secs_f64(median(side.seconds.clone()));
-            side.memory = meter.memory(command, time)?;
-            let count = self.instructions.then(|| meter.instructions(&command()));
-            side.instructions = count.transpose()?;
+        progress("Measuring", "the memory of both builds");
+        for (side, command) in sides.iter_mut().zip(commands) {
+            side.heaps = meter.arrivals(command())?;
+            side.memory = meter.memory_by_allocations(command(), &side.heaps)?;
         }
-        let (stats, mut command) = (tempfile::NamedTempFile::new()?, commands[1]());
-        command.env(heapsplit_runtime::STATS_VARIABLE, stats.path());
-        meter.time(command)?;
-        sides[1].heaps = std::fs::read_to_string(stats.path())?;
+        let by_time = sides.iter().any(|it| it.memory.is_none());
+        for (side, command) in sides.iter_mut().zip(commands) {
+            if by_time {
+                let time = Duration::from_secs_f64(median(side.seconds.clone()));
+                side.memory = meter.memory_by_time(command, time)?;
+                side.by_time = true;
+            }
+            if self.instructions {
+                progress("Counting", "instructions");
+                side.instructions = Some(meter.instructions(&command())?);
+            }
+        }
         Ok(sides)
     }
 }
@@ -126,7 +132,10 @@ fn table(before: &Side, after: &Side) -> Result<String> {
             "pages touched",
             pages.map(|it| format!("{it:.0}")),
             pages[1] / pages[0],
-            "",
+            match before.by_time {
+                true => "  (in 1/16 of the CPU time)",
+                false => "  (in 1/64 of the allocations)",
+            },
         )?;
         for (label, sizes) in [
             ("resident", both(|it| it.resident)),

@@ -1,63 +1,101 @@
 //! Counting the pages that a process touches, by the kernel's referenced bits.
 
-use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::Duration;
 use std::{fs, io, thread};
 
 use crate::process;
 
-const WINDOWS: u32 = 16;
+pub(super) const WINDOWS_BY_ALLOCATIONS: u64 = 64;
+/// Fewer, because polling cannot time a short window.
+const WINDOWS_BY_TIME: u32 = 16;
 const FEWEST_WINDOWS: usize = 4;
 const POLL: Duration = Duration::from_millis(1);
 
-/// A run's use of memory, in bytes. The run is cut into windows of equal CPU time, and the steady
-/// phase is their second half.
+/// A run's use of memory, in bytes. The run is cut into windows, and the steady phase is their
+/// second half.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Memory {
-    /// The pages touched in a window of the steady phase: the median.
+    /// The pages touched in a window of the steady phase: the mean.
     pub touched: u64,
-    /// The resident size in the steady phase: the median.
+    /// The resident size in the steady phase: the mean.
     pub resident: u64,
     /// The largest resident size, up to the last window.
     pub peak: u64,
 }
 
-pub(super) fn sample(child: &Child, cpu_time: Duration) -> io::Result<Option<Memory>> {
-    let folder = PathBuf::from(format!("/proc/{}", child.id()));
-    let mut windows = Vec::new();
-    let mut window_end = cpu_time / WINDOWS;
-    while !process::has_ended(child) {
-        let now = process::cpu_time(child);
-        if now < window_end {
-            thread::sleep(POLL);
-            continue;
-        }
-        match process::paused(child, || end_window(&folder)) {
-            Ok(window) => windows.push(window),
-            Err(_) if process::has_ended(child) => break,
-            Err(error) => return Err(error),
-        }
-        window_end = now + cpu_time / WINDOWS;
-    }
-    let steady = &windows[windows.len() / 2..];
-    let median = |figure: fn(&Memory) -> u64| {
-        let mut values: Vec<_> = steady.iter().map(figure).collect();
-        values.sort_unstable();
-        values[(values.len() - 1) / 2]
-    };
-    Ok((windows.len() >= FEWEST_WINDOWS).then(|| Memory {
-        touched: median(|it| it.touched),
-        resident: median(|it| it.resident),
-        peak: windows[windows.len() - 1].peak,
-    }))
+/// The windows of one run.
+#[derive(Default)]
+pub(super) struct Windows {
+    memory: Vec<Memory>,
+    /// The CPU time at the end of each window, and of the run.
+    ends: Vec<Duration>,
 }
 
-fn end_window(folder: &Path) -> io::Result<Memory> {
-    let mappings = fs::read_to_string(folder.join("smaps_rollup"))?;
-    let status = fs::read_to_string(folder.join("status"))?;
-    fs::write(folder.join("clear_refs"), "1")?;
+impl Windows {
+    /// Ends a window whenever the child stops itself.
+    pub fn at_pauses(child: &Child) -> io::Result<Self> {
+        let mut windows = Self::default();
+        while process::wait_for_pause(child) {
+            windows.end_one(child)?;
+        }
+        windows.ends.push(process::cpu_time(child));
+        Ok(windows)
+    }
+
+    /// Ends a window whenever the child has used its share of `cpu_time`.
+    pub fn by_time(child: &Child, cpu_time: Duration) -> io::Result<Self> {
+        let mut windows = Self::default();
+        while !process::has_ended(child) {
+            if process::cpu_time(child) < windows.time() + cpu_time / WINDOWS_BY_TIME {
+                thread::sleep(POLL);
+            } else if process::pause(child) {
+                windows.end_one(child)?;
+            }
+        }
+        windows.ends.push(process::cpu_time(child));
+        Ok(windows)
+    }
+
+    /// Reads a paused child's memory, and lets it go on.
+    fn end_one(&mut self, child: &Child) -> io::Result<()> {
+        let memory = read_and_clear(child.id());
+        self.ends.push(process::cpu_time(child));
+        process::resume(child);
+        self.memory.push(memory?);
+        Ok(())
+    }
+
+    pub fn time(&self) -> Duration {
+        self.ends.last().copied().unwrap_or_default()
+    }
+
+    /// Whether no window, nor what follows the last, takes over a quarter of the run.
+    pub fn are_even(&self) -> bool {
+        let starts = [&Duration::ZERO].into_iter().chain(&self.ends);
+        (starts.zip(&self.ends)).all(|(&start, &end)| end.saturating_sub(start) <= self.time() / 4)
+    }
+
+    /// `None` if the run ended too soon to tell.
+    pub fn steady(&self) -> Option<Memory> {
+        let last = self.memory.get(FEWEST_WINDOWS - 1..)?.last()?;
+        let steady = &self.memory[self.memory.len() / 2..];
+        // A garbage collector makes windows of two kinds, between which a median would jump.
+        let mean = |figure: fn(&Memory) -> u64| {
+            steady.iter().map(figure).sum::<u64>() / steady.len() as u64
+        };
+        Some(Memory {
+            touched: mean(|it| it.touched),
+            resident: mean(|it| it.resident),
+            peak: last.peak,
+        })
+    }
+}
+
+fn read_and_clear(process: u32) -> io::Result<Memory> {
+    let mappings = fs::read_to_string(format!("/proc/{process}/smaps_rollup"))?;
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    fs::write(format!("/proc/{process}/clear_refs"), "1")?;
     Ok(Memory {
         touched: size(&mappings, "Referenced:")?,
         resident: size(&mappings, "Rss:")?,

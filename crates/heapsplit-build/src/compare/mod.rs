@@ -1,4 +1,4 @@
-//! Measuring a run of a program from outside, with no help from it.
+//! Measuring a run of a program.
 
 mod memory;
 
@@ -9,9 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+use heapsplit_runtime::{PAUSES_VARIABLE, STATS_VARIABLE};
+
 use crate::error::at;
 use crate::{Error, process};
 pub use memory::Memory;
+use memory::{WINDOWS_BY_ALLOCATIONS, Windows};
 
 const MEMORY_ATTEMPTS: usize = 5;
 const TIME_TOLERANCE: f64 = 0.04;
@@ -50,28 +53,60 @@ impl Meter {
         })
     }
 
-    /// The memory used by a run that takes about `cpu_time`, or `None` if it ends too soon to tell.
+    /// What the runtime says arrived in each heap. It is empty for a program without the runtime.
+    pub fn arrivals(&self, mut command: Command) -> Result<String, Error> {
+        let stats = tempfile::NamedTempFile::new().map_err(at(&std::env::temp_dir()))?;
+        command.env(STATS_VARIABLE, stats.path());
+        self.time(command)?;
+        std::fs::read_to_string(stats.path()).map_err(at(stats.path()))
+    }
+
+    /// The memory used by a run, in windows of equal numbers of allocations, which are the same
+    /// in every run and build. `None` if they are far from equal in time, as when the program
+    /// stops allocating halfway.
+    pub fn memory_by_allocations(
+        &self,
+        mut command: Command,
+        arrivals: &str,
+    ) -> Result<Option<Memory>, Error> {
+        let blocks = |line: &str| {
+            line.strip_suffix(" blocks")?
+                .rsplit(' ')
+                .next()?
+                .parse::<u64>()
+                .ok()
+        };
+        let interval = arrivals.lines().filter_map(blocks).sum::<u64>() / WINDOWS_BY_ALLOCATIONS;
+        command.env(STATS_VARIABLE, "/dev/null");
+        command.env(
+            PAUSES_VARIABLE,
+            format!("{interval},{}", std::process::id()),
+        );
+        let (windows, _) = self.watch(command, Windows::at_pauses)?;
+        Ok(windows.steady().filter(|_| windows.are_even()))
+    }
+
+    /// The memory used by a run that takes about `cpu_time`, in windows of equal CPU time. `None`
+    /// if it ends too soon to tell.
     ///
     /// A window holds the right share of the work only if the run takes the time expected, so the
     /// program is run again, a few times at most, until it does.
-    pub fn memory(
+    pub fn memory_by_time(
         &self,
         command: &dyn Fn() -> Command,
         mut cpu_time: Duration,
     ) -> Result<Option<Memory>, Error> {
         let (mut best, mut least_error) = (None, f64::INFINITY);
         for _ in 0..MEMORY_ATTEMPTS {
-            let sample =
-                |child: &Child| Ok((memory::sample(child, cpu_time)?, process::cpu_time(child)));
-            let ((memory, taken), _) = self.watch(command(), sample)?;
-            let error = (taken.div_duration_f64(cpu_time) - 1.0).abs();
+            let (windows, _) = self.watch(command(), |child| Windows::by_time(child, cpu_time))?;
+            let error = (windows.time().div_duration_f64(cpu_time) - 1.0).abs();
             if error < least_error {
-                (best, least_error) = (memory, error);
+                (best, least_error) = (windows.steady(), error);
             }
             if error < TIME_TOLERANCE {
                 break;
             }
-            cpu_time = taken;
+            cpu_time = windows.time();
         }
         Ok(best)
     }
@@ -111,7 +146,8 @@ impl Meter {
             let mut output = tempfile::tempfile()?;
             command.stdin(input).stderr(Stdio::null());
             let mut child = command.stdout(output.try_clone()?).spawn()?;
-            let seen = watcher(&child);
+            // A child that pauses itself would otherwise wait for ever.
+            let seen = watcher(&child).inspect_err(|_| _ = child.kill());
             let status = child.wait()?;
             output.rewind()?;
             let output_hash = hash(output)?;

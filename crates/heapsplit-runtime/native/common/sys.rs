@@ -37,6 +37,7 @@ pub const SEEK_DATA: c_int = 3;
 pub const SEEK_HOLE: c_int = 4;
 pub const SIGINT: c_int = 2;
 pub const SIGTERM: c_int = 15;
+pub const SIGSTOP: c_int = 19;
 pub const SIG_DFL: usize = 0;
 pub const SIG_SETMASK: c_int = 2;
 pub const SA_RESTART: c_int = 0x1000_0000;
@@ -75,6 +76,7 @@ unsafe extern "C" {
     pub safe fn ftruncate(file: c_int, length: i64) -> c_int;
     pub safe fn lseek(file: c_int, offset: i64, whence: c_int) -> i64;
     pub safe fn getpid() -> c_int;
+    pub safe fn getppid() -> c_int;
     pub safe fn kill(process: c_int, signal: c_int) -> c_int;
     pub safe fn sched_yield() -> c_int;
     pub safe fn sleep(seconds: c_uint) -> c_uint;

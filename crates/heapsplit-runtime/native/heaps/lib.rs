@@ -8,5 +8,6 @@ mod blocks;
 mod cold;
 #[path = "../common/mod.rs"]
 mod common;
+mod pauses;
 mod registry;
 mod stats;

@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicBool, AtomicU64};
 use crate::blocks::HEAP_COUNT;
 use crate::common::mimalloc::mi_heap_of;
 use crate::common::{Lossy, sys, warn, write_line};
-use crate::registry;
+use crate::{pauses, registry};
 
 const VARIABLE: &CStr = c"HEAPSPLIT_STATS";
 const NAMES: [&str; HEAP_COUNT] = ["not-cold", "cold", "hot", "mid-lived", "long-lived"];
@@ -19,6 +19,7 @@ static BYTES: [AtomicU64; HEAP_COUNT] = [const { AtomicU64::new(0) }; HEAP_COUNT
 static BLOCKS: [AtomicU64; HEAP_COUNT] = [const { AtomicU64::new(0) }; HEAP_COUNT];
 
 pub fn configure() {
+    pauses::configure();
     COUNTING.store(
         sys::variable(VARIABLE).is_some_and(|it| it != c"0"),
         Relaxed,
@@ -40,6 +41,7 @@ pub unsafe fn count(block: *mut u8, size: usize) {
         let heap = registry::number_of(unsafe { mi_heap_of(block) });
         BYTES[heap].fetch_add(size as u64, Relaxed);
         BLOCKS[heap].fetch_add(1, Relaxed);
+        pauses::count_block();
     }
 }
 

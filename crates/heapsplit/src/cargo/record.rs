@@ -61,9 +61,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
     progress("Running", &recorder);
     let mut command = recorder.command(&args.arguments);
-    command.env(PROFILE_VARIABLE, &path);
     let status = if args.append {
-        run_in_foreground(&mut command)?
+        run_in_foreground(command.env(PROFILE_VARIABLE, &path))?
     } else {
         replace(&path, &mut command).with_context(|| format!("{name} was not replaced"))?
     };
@@ -78,24 +77,15 @@ pub(super) fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// The recorder adds to a profile, so the old one is set aside until there is a new one.
+/// The recorder adds to a profile, so it gets a file of its own, which then replaces the old one.
 fn replace(profile: &Path, command: &mut Command) -> Result<ExitStatus> {
-    let aside = profile.with_added_extension(format!("{}.old", std::process::id()));
-    let had_one = profile.exists();
-    if had_one {
-        fs::rename(profile, &aside)?;
-    }
-    let status = run_in_foreground(command);
-    let has_one = profile.exists();
-    match (had_one, has_one) {
-        (true, true) => fs::remove_file(&aside)?,
-        (true, false) => fs::rename(&aside, profile)?,
-        (false, _) => {}
-    }
-    let status = status?;
+    let draft = profile.with_added_extension(format!("{}.new", std::process::id()));
+    _ = fs::remove_file(&draft);
+    let status = run_in_foreground(command.env(PROFILE_VARIABLE, &draft))?;
     ensure!(
-        has_one,
+        draft.exists(),
         "the program ended ({status}) without writing a profile"
     );
+    fs::rename(&draft, profile).with_context(|| format!("the run is in {}", draft.display()))?;
     Ok(status)
 }
