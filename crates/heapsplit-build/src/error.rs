@@ -30,6 +30,30 @@ pub enum Error {
         /// Why.
         source: io::Error,
     },
+    /// No suitable clang is installed.
+    #[error(
+        "found no clang {oldest} or later; install one (on Debian: apt install clang-22 lld-22), \
+         or set HEAPSPLIT_CLANG to its path"
+    )]
+    NoClang {
+        /// The oldest major version that would do.
+        oldest: u32,
+    },
+    /// clang has no lld to go with it.
+    #[error(
+        "found no ld.lld for {}; install it (on Debian: apt install lld-{version}), or set \
+         HEAPSPLIT_LLD to its path",
+        clang.display()
+    )]
+    NoLld {
+        /// The compiler.
+        clang: PathBuf,
+        /// Its major version.
+        version: u32,
+    },
+    /// lld failed.
+    #[error("the link failed\n{0}")]
+    Link(String),
     /// No libLLVM is installed.
     #[error(
         "found no libLLVM in the Rust toolchain or under /usr/lib; install Rust with rustup, or \

@@ -1,6 +1,10 @@
 //! Drives the tools that turn a program into one LLVM module, and that module into a program.
 //!
-//! [`Llvm`] is libLLVM, loaded at run time so that nothing is needed to build this crate.
+//! libLLVM is loaded at run time, so that nothing is needed to build this crate.
+//!
+//! This is a private part of the `heapsplit` command, which pins its exact version. It has no
+//! public API.
+#![doc(hidden)]
 
 #[cfg(target_os = "linux")]
 pub mod cargo;

@@ -3,13 +3,9 @@
 //! The objects are built from the `no_std` sources in `native/`, with mimalloc. They need only
 //! libc, and go into executables for x86-64 Linux with glibc.
 //!
-//! ```
-//! use heapsplit_runtime::{Language, Runtime};
-//!
-//! if let Some(object) = Runtime::Heaps.object(Language::C) {
-//!     assert!(object.starts_with(b"\x7fELF"));
-//! }
-//! ```
+//! This is a private part of the `heapsplit` command, which pins its exact version. It has no
+//! public Rust API: programs see only `heapsplit.h` and the documented environment variables.
+#![doc(hidden)]
 
 /// What the compiler driver needs after a runtime's object.
 pub const LINK_ARGUMENTS: &[&str] = &["-lpthread"];

@@ -89,7 +89,7 @@ fn rust() -> Vec<(&'static str, Result<String>)> {
 }
 
 fn c_and_cxx(
-    toolchain: &Result<Toolchain, heapsplit_build::cc::Error>,
+    toolchain: &Result<Toolchain, heapsplit_build::Error>,
 ) -> Vec<(&'static str, Result<String>)> {
     let toolchain = match toolchain {
         Ok(toolchain) => toolchain,

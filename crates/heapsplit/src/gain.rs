@@ -19,18 +19,20 @@ const SLAB: f64 = 65536.0;
 const OVERHEAD: f64 = SLAB / 2.0;
 /// The share of the run that a window can be: the recorder ends with 16 to 32 of them.
 const WINDOW: RangeInclusive<f64> = 0.031..=0.0625;
-/// The shares of the run's windows at which to try dividing cold survivors from busy ones.
-const COLD_LINES: [f64; 7] = [0.14, 0.1, 0.07, 0.05, 0.3, 0.45, 0.7];
+/// The shares of the run's windows at which to try dividing cold survivors from busy ones. All
+/// are below the usual line, since cold memory may be paged out.
+const COLD_LINES: [f64; 4] = [0.14, 0.1, 0.07, 0.05];
 /// The touched memory that is not heap: code, stacks and statics.
 const BACKGROUND: f64 = 1024.0 * 1024.0;
 /// A heap must save this share of the touched or the resident memory.
 const WORTHWHILE: f64 = 0.03;
 
-/// The heaps that pay for themselves, and what they gain. `Display` gives the verdict.
+/// A choice of heaps, and what it gains. `Display` gives the verdict.
 pub(crate) struct Gain {
-    /// A type for each context. Those of heaps that do not pay are not-cold.
-    pub types: Vec<AllocType>,
-    left_out: Vec<AllocType>,
+    types: Vec<AllocType>,
+    /// The heaps that do not pay for themselves.
+    idle: Vec<AllocType>,
+    keeps_idle: bool,
     unsplit: Cost,
     split: Cost,
 }
@@ -66,55 +68,73 @@ fn window(profile: &Profile) -> f64 {
 }
 
 impl Gain {
-    pub fn estimate(profile: &Profile, types: &[AllocType]) -> Self {
+    /// Makes the contexts of the other heaps not-cold.
+    pub fn of_paying_heaps(profile: &Profile, types: &[AllocType]) -> Self {
         let mut types = types.to_vec();
         let mut split = Cost::of(profile, &types);
-        let mut left_out = Vec::new();
+        let mut idle = Vec::new();
         for heap in [AllocType::MidLived, AllocType::LongLived, AllocType::Cold] {
             let merged = |&it: &AllocType| if it == heap { AllocType::NotCold } else { it };
             let without: Vec<_> = types.iter().map(merged).collect();
             let cost = Cost::of(profile, &without);
             if without != types && !split.is_clearly_below(cost) {
                 (types, split) = (without, cost);
-                left_out.push(heap);
+                idle.push(heap);
             }
         }
         Self {
             unsplit: Cost::of(profile, &vec![AllocType::NotCold; types.len()]),
             types,
-            left_out,
+            idle,
+            keeps_idle: false,
             split,
         }
     }
 
-    pub fn is_none(&self) -> bool {
-        !self.types.iter().any(|it| it.is_hint())
+    pub fn of_all_heaps(profile: &Profile, types: &[AllocType]) -> Self {
+        Self {
+            types: types.to_vec(),
+            keeps_idle: true,
+            split: Cost::of(profile, types),
+            ..Self::of_paying_heaps(profile, types)
+        }
+    }
+
+    /// A type for each context.
+    pub fn types(&self) -> &[AllocType] {
+        &self.types
     }
 }
 
 impl fmt::Display for Gain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let heap = Bytes(self.unsplit.live as u64);
-        if self.is_none() {
-            return write!(
+        let saved = |figure: fn(Cost) -> f64| {
+            (100.0 * (1.0 - figure(self.split) / figure(self.unsplit))).max(0.0)
+        };
+        let pays = |it: &AllocType| it.is_hint() && !self.idle.contains(it);
+        if self.types.iter().any(pays) {
+            write!(
+                f,
+                "estimate    about {:.0}% fewer pages touched, {:.0}% less resident after freeing \
+                 (mean heap {heap})",
+                saved(|it| it.touched),
+                saved(|it| it.resident)
+            )?;
+        } else {
+            write!(
                 f,
                 "estimate    no gain: no extra heap would pay for itself (mean heap {heap})\n\
                  {:12}splitting helps programs that keep data while they churn through other data",
                 ""
-            );
+            )?;
         }
-        let saved = |figure: fn(Cost) -> f64| {
-            (100.0 * (1.0 - figure(self.split) / figure(self.unsplit))).max(0.0)
+        let fate = match self.keeps_idle {
+            true => "but is kept",
+            false => "and is left out",
         };
-        write!(
-            f,
-            "estimate    about {:.0}% fewer pages touched, {:.0}% less resident after freeing \
-             (mean heap {heap})",
-            saved(|it| it.touched),
-            saved(|it| it.resident)
-        )?;
-        (self.left_out.iter())
-            .try_for_each(|it| write!(f, "\n{:12}a {it} heap would not pay, and is left out", ""))
+        (self.idle.iter())
+            .try_for_each(|it| write!(f, "\n{:12}a {it} heap would not pay, {fate}", ""))
     }
 }
 

@@ -6,9 +6,9 @@ mod bitcode;
 mod cargo;
 #[cfg(target_os = "linux")]
 mod cc;
-#[cfg(target_os = "linux")]
-mod cc_compare;
 mod clone;
+#[cfg(target_os = "linux")]
+mod compare;
 #[cfg(target_os = "linux")]
 mod comparing;
 #[cfg(target_os = "linux")]
@@ -21,11 +21,13 @@ mod graph;
 mod huge_pages;
 mod inputs;
 mod merge;
+#[cfg(target_os = "linux")]
 mod pipeline;
 mod planning;
 mod reporting;
 mod show;
-
+#[cfg(target_os = "linux")]
+mod splitting;
 mod timings;
 mod verify;
 
@@ -63,7 +65,7 @@ enum Command {
     #[command(name = "c++", after_help = cc::EXAMPLES)]
     Cxx(cc::Args),
     #[cfg(target_os = "linux")]
-    Compare(cc_compare::Args),
+    Compare(compare::Args),
     /// Check what each way of building needs, and say how to install what is missing
     #[cfg(target_os = "linux")]
     #[command(after_help = "Example:\n  heapsplit doctor")]
@@ -95,7 +97,7 @@ pub fn main() -> ExitCode {
         #[cfg(target_os = "linux")]
         Command::Cxx(args) => cc::run(&args, true),
         #[cfg(target_os = "linux")]
-        Command::Compare(args) => cc_compare::run(&args),
+        Command::Compare(args) => compare::run(&args),
         #[cfg(target_os = "linux")]
         Command::Doctor => doctor::run(),
         Command::Completions { shell } => {

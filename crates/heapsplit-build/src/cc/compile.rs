@@ -28,7 +28,7 @@ const PROBE_FOLDERS: &[&str] = &[
 
 /// Whether a build system is only trying the compiler out. Such runs need real object files to
 /// look into, and must print nothing and leave no profile.
-pub fn is_probe(arguments: &[OsString]) -> bool {
+fn is_probe(arguments: &[OsString]) -> bool {
     let in_probe = |path: &Path| {
         path.iter()
             .any(|part| PROBE_FOLDERS.iter().any(|it| part == *it))

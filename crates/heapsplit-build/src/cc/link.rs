@@ -11,8 +11,9 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::arguments::{expand, quote};
-use super::{Error, Toolchain, archive, failed};
-use crate::is_bitcode;
+use super::{Toolchain, archive};
+use crate::error::at;
+use crate::{Error, is_bitcode};
 
 const ALLOCATOR_LIBRARIES: &[&str] = &["tcmalloc", "jemalloc", "mimalloc", "tbbmalloc_proxy"];
 const SANITIZERS: &[&str] = &["asan", "hwasan", "lsan", "msan", "tsan", "memprof"];
@@ -81,7 +82,7 @@ impl Link {
         Ok(Self {
             lld: toolchain.lld()?,
             arguments: expand(arguments),
-            scratch: scratch.map_err(failed("make a folder in", std::env::temp_dir()))?,
+            scratch: scratch.map_err(at(&std::env::temp_dir()))?,
         })
     }
 
@@ -134,7 +135,7 @@ impl Link {
         command
             .args(["--lto-emit-llvm", "--trace", "-o"])
             .arg(&module);
-        let output = command.output().map_err(failed("run", &self.lld))?;
+        let output = command.output().map_err(at(&self.lld))?;
         if !output.status.success() {
             return Err(Error::Link(
                 String::from_utf8_lossy(&output.stderr)
@@ -160,12 +161,13 @@ impl Link {
             runtime.is_some_and(|it| SANITIZERS.iter().any(|name| it.starts_with(name)))
         };
         if self.value_of("-m").is_some_and(|it| it != "elf_x86_64") {
-            Err(Error::Unsupported(
-                "only x86-64 Linux programs are supported",
+            Err(Error::Project(
+                "only x86-64 Linux programs are supported".into(),
             ))
         } else if self.arguments.iter().any(is_sanitizer) {
-            Err(Error::Unsupported(
-                "a sanitizer needs its own malloc; build without -fsanitize and -fmemory-profile",
+            Err(Error::Project(
+                "a sanitizer needs its own malloc; build without -fsanitize and -fmemory-profile"
+                    .into(),
             ))
         } else {
             Ok(())
@@ -251,10 +253,7 @@ impl Link {
     }
 
     fn run(&self, arguments: &[OsString]) -> Result<(), Error> {
-        let status = self
-            .command(arguments)?
-            .status()
-            .map_err(failed("run", &self.lld))?;
+        let status = self.command(arguments)?.status().map_err(at(&self.lld))?;
         status
             .success()
             .then_some(())
@@ -271,7 +270,7 @@ impl Link {
 
     fn save(&self, name: &str, contents: &[u8]) -> Result<OsString, Error> {
         let path = self.scratch.path().join(name);
-        fs::write(&path, contents).map_err(failed("write", &path))?;
+        fs::write(&path, contents).map_err(at(&path))?;
         Ok(path.into())
     }
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use super::{Error, failed};
-use crate::Llvm;
+use crate::{Error, Llvm};
 
 /// The first lld that writes the merged module after optimising it.
-pub(super) const OLDEST: u32 = 19;
+const OLDEST: u32 = 19;
+const NO_CLANG: Error = Error::NoClang { oldest: OLDEST };
 
 /// An installed clang.
 #[derive(Clone, Debug)]
@@ -22,8 +22,13 @@ impl Toolchain {
     /// lld is preferred.
     pub fn find() -> Result<Self, Error> {
         if let Some(name) = chosen("HEAPSPLIT_CLANG") {
-            let clang = fs::canonicalize(&name).map_err(failed("find HEAPSPLIT_CLANG,", name))?;
-            return Self::at(clang).ok_or(Error::NoClang);
+            let clang = fs::canonicalize(&name).map_err(|error| {
+                Error::Project(format!(
+                    "cannot find HEAPSPLIT_CLANG, {}: {error}",
+                    name.display()
+                ))
+            })?;
+            return Self::at(clang).ok_or(NO_CLANG);
         }
         let entries =
             folders().flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
@@ -32,7 +37,7 @@ impl Toolchain {
             .filter(|entry| entry.file_name().to_str().is_some_and(is_clang))
             .filter_map(|entry| Self::at(fs::canonicalize(entry.path()).ok()?))
             .min_by_key(|it| (it.lld().is_err(), std::cmp::Reverse(it.version)))
-            .ok_or(Error::NoClang)
+            .ok_or(NO_CLANG)
     }
 
     /// Running clang is slow, so its version is read from its path where possible.
@@ -81,7 +86,7 @@ impl Toolchain {
     }
 
     /// Loads clang's own libLLVM, or else whichever [`Llvm::find`] picks.
-    pub fn llvm(&self) -> Result<Llvm, crate::Error> {
+    pub fn llvm(&self) -> Result<Llvm, Error> {
         let own = self
             .clang
             .with_file_name(format!("../lib/libLLVM-{}.so", self.version));

@@ -12,7 +12,8 @@ use clap::{CommandFactory, Parser};
 
 use crate::comparing::CompareArgs;
 use crate::files;
-use crate::pipeline::{Mode, SplitArgs};
+use crate::pipeline::Mode;
+use crate::splitting::{Split, SplitArgs};
 use options::{CargoArgs, command_line};
 use program::Program;
 
@@ -49,7 +50,7 @@ Example:
 /// Build target/heapsplit/NAME, with its heap split as the profile suggests
 #[derive(clap::Args)]
 #[command(after_help = "\
-Copies may add 10% to the program's instructions, unless --max-growth says otherwise.
+Copies may add 10% to the program's instructions, or 10,000 if that is more; see --max-growth.
 
 Examples:
   cargo heapsplit build
@@ -86,6 +87,9 @@ struct Common {
     /// The heap profile; several are summed
     #[arg(long = "use", value_name = "FILE", default_value = PROFILE)]
     profiles: Vec<PathBuf>,
+    /// Keep even the heaps that are not expected to pay for themselves
+    #[arg(long)]
+    all_heaps: bool,
     #[command(flatten)]
     split: SplitArgs,
     #[command(flatten)]
@@ -129,7 +133,13 @@ impl Common {
                 command_line("record", &self.cargo, &[])
             );
         }
-        Ok(Mode::Use(&self.split, &self.profiles))
+        Ok(Mode::Use(Split {
+            args: &self.split,
+            profiles: self.profiles.clone(),
+            binary: None,
+            all_heaps: self.all_heaps,
+            allow_empty: false,
+        }))
     }
 }
 
@@ -139,7 +149,7 @@ fn build(Build { no_hints, common }: &Build) -> Result<()> {
     } else {
         common.mode()?
     };
-    Program::compile(&common.cargo)?.link(mode, "")?;
+    Program::compile(&common.cargo)?.link(&mode, "")?;
     let next = command_line("compare", &common.cargo, &common.profiles);
     crate::tell(format_args!("Next, measure the gain: {next} -- ARGUMENTS"));
     Ok(())
@@ -148,8 +158,8 @@ fn build(Build { no_hints, common }: &Build) -> Result<()> {
 fn compare(args: &Compare) -> Result<()> {
     let mode = args.common.mode()?;
     let program = Program::compile(&args.common.cargo)?;
-    let split = program.link(mode, "")?;
-    let baseline = program.link(Mode::NoHints, ".baseline")?;
+    let split = program.link(&mode, "")?;
+    let baseline = program.link(&Mode::NoHints, ".baseline")?;
     drop(program);
     args.measuring
         .compare(&|| baseline.command(&args.arguments), &|| {

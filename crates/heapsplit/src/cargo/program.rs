@@ -36,7 +36,7 @@ impl Program {
     }
 
     /// Writes `target/heapsplit/NAME`, with `suffix` added to the name.
-    pub fn link(&self, mode: Mode<'_>, suffix: &str) -> Result<Executable> {
+    pub fn link(&self, mode: &Mode<'_>, suffix: &str) -> Result<Executable> {
         let (capture, name) = (self.build.capture(), self.project.name());
         let pipeline = Pipeline {
             llvm: &self.llvm,

@@ -12,7 +12,8 @@ use heapsplit_runtime::PROFILE_VARIABLE;
 
 use super::options::{CargoArgs, command_line};
 use super::program::Program;
-use crate::pipeline::{Mode, print_estimate, progress};
+use crate::pipeline::{Mode, progress};
+use crate::splitting::print_estimate;
 
 /// Build the program with the recorder, run it, and write heapsplit.profile
 #[derive(clap::Args)]
@@ -50,7 +51,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
             && (path.is_file() || !path.exists() && path.parent().is_some_and(Path::is_dir)),
         "cannot record to {name}: give --output a file in a folder that exists"
     );
-    let recorder = Program::compile(&args.cargo)?.link(Mode::Record, ".recorder")?;
+    let recorder = Program::compile(&args.cargo)?.link(&Mode::Record, ".recorder")?;
     if args.no_run {
         crate::tell(format_args!(
             "Next, run {recorder} anywhere: each run adds to ./{}, or to ${PROFILE_VARIABLE}.\n\

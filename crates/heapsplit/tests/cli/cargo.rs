@@ -59,7 +59,7 @@ fn a_service_keeps_its_behaviour_and_its_profile_survives_an_edit() {
     folder.write("app/src/main.rs", edited);
     let options = "-p app -F loud --min-hinted 95% --json plan.json";
     let built = folder.run(&format!("{CARGO} build {options}"));
-    assert_has(&built.err, "10% more instructions");
+    assert_has(&built.err, "more instructions, on");
     assert_has(&folder.run("heapsplit explain plan.json load").out, "cold");
 
     let ran = folder.run("HEAPSPLIT_STATS=1 target/heapsplit/app");

@@ -1,0 +1,148 @@
+//! The driver's part as clang's linker: merge the bitcode, rewrite it, and link in the runtime.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use heapsplit_build::cc::{Link, Merged, Product, Toolchain, prepare};
+use heapsplit_llvm::{Allocators, Delivery};
+use heapsplit_runtime::{LINK_ARGUMENTS, Language};
+
+use super::Args;
+use crate::pipeline::{Mode, Pipeline};
+use crate::splitting::Split;
+use crate::tell;
+
+pub(super) fn run(args: &Args, arguments: &[OsString]) -> Result<()> {
+    let toolchain = Toolchain::find()?;
+    let link = Link::new(&toolchain, arguments)?;
+    let name = link.output().display().to_string();
+    let merged = match link.product() {
+        Product::Executable => link.merge()?,
+        Product::Answer => return Ok(link.as_given()?),
+        _ => {
+            tell(format_args!(
+                "note: {name} is a library, so it is linked as it is; its callers pass it hints"
+            ));
+            return Ok(link.as_given()?);
+        }
+    };
+    let Some(merged) = merged else {
+        link.as_given()?;
+        tell(format_args!(
+            "warning: no input of {name} is bitcode, so it is linked as it is; \
+             compile its sources with `heapsplit cc` too, and without -fno-lto"
+        ));
+        return Ok(());
+    };
+    build(args, &toolchain, &link, &merged).with_context(|| name.clone())?;
+    tell_next_step(args, &link, &merged, &name);
+    Ok(())
+}
+
+fn build(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Result<()> {
+    let mode = match (args.record, args.no_hints) {
+        (true, _) => Mode::Record,
+        (_, true) => Mode::NoHints,
+        _ => Mode::Use(Split {
+            args: &args.split,
+            profiles: args.profiles.iter().map(|it| find_upwards(it)).collect(),
+            binary: args.binary.as_deref().map(find_upwards),
+            // The estimate is blind to what libraries touch, so here it only advises.
+            all_heaps: !args.paying_heaps,
+            // A build also links tools and tests that the profile never saw.
+            allow_empty: true,
+        }),
+    };
+    let runtime = mode
+        .runtime()
+        .object(Language::C)
+        .context("only x86-64 Linux with glibc is supported")?;
+    let tcmalloc = args.keeps_tcmalloc();
+    let llvm = toolchain.llvm()?;
+    let pipeline = Pipeline {
+        llvm: &llvm,
+        name: &link.output().display().to_string(),
+        allocators: if tcmalloc {
+            Allocators::new()
+        } else {
+            Allocators::new().with_library_calls()
+        },
+        delivery: if tcmalloc {
+            Delivery::HotColdNew
+        } else {
+            Delivery::Runtime
+        },
+    };
+    let text = prepare(&pipeline.optimise(llvm.parse(merged.bitcode())?, None)?);
+    check_module(&text, tcmalloc)?;
+    let object = pipeline.compile(&text, &mode)?;
+    if tcmalloc {
+        let linked = link.finish(merged, &[&object], &[], true);
+        return linked.context("--tcmalloc needs a library that defines `operator new(size_t, __hot_cold_t)`, as Google's TCMalloc does");
+    }
+    Ok(link.finish(merged, &[&object, runtime], LINK_ARGUMENTS, false)?)
+}
+
+impl Args {
+    /// Recording always needs our own allocator.
+    fn keeps_tcmalloc(&self) -> bool {
+        self.tcmalloc && !self.record
+    }
+}
+
+/// Recursive make and CMake link in other folders than the one where the user typed the path.
+fn find_upwards(path: &Path) -> PathBuf {
+    let here = env::current_dir().unwrap_or_default();
+    let mut above = here.ancestors().skip(1).map(|folder| folder.join(path));
+    above
+        .find(|it| !path.exists() && it.is_file())
+        .unwrap_or_else(|| path.to_owned())
+}
+
+fn check_module(text: &[u8], keeps_allocator: bool) -> Result<()> {
+    let has = |line: &[u8], part: &[u8]| line.windows(part.len()).any(|it| it == part);
+    for line in text.split(|&byte| byte == b'\n') {
+        // lld writes a ThinLTO module over the merged one.
+        if line.starts_with(b"source_filename") && !has(line, b"\"ld-temp.o\"") {
+            bail!(
+                "an input was compiled with -flto=thin; compile it with `heapsplit cc`, or with -fno-lto"
+            );
+        }
+        ensure!(
+            keeps_allocator || !(line.starts_with(b"define ") && has(line, b" @malloc(")),
+            "the program defines its own malloc, which heapsplit has to replace; build without it"
+        );
+    }
+    Ok(())
+}
+
+fn tell_next_step(args: &Args, link: &Link, merged: &Merged, name: &str) {
+    let opaque: Vec<_> = merged.opaque_inputs().collect();
+    if !opaque.is_empty() {
+        let effect = match args.keeps_tcmalloc() {
+            true => "gets no hint",
+            false => "counts for the call that enters them",
+        };
+        tell(format_args!(
+            "Could not see into {}; what they allocate {effect}.",
+            opaque.join(", ")
+        ));
+    }
+    if let Some(library) = link.allocator_libraries().next().filter(|_| !args.tcmalloc) {
+        tell(format_args!(
+            "warning: heapsplit's allocator replaces {}; to keep tcmalloc, pass --tcmalloc",
+            library.display()
+        ));
+    }
+    if args.record {
+        tell(format_args!(
+            "Next: run {name} on typical input, then build again with --use heapsplit.profile."
+        ));
+    } else if !args.no_hints {
+        tell(format_args!(
+            "Next: build a baseline with --no-hints, then run `heapsplit compare BASELINE {name}`."
+        ));
+    }
+}

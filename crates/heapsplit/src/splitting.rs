@@ -1,0 +1,101 @@
+//! The step of a build that turns a profile into hints: choose the heaps, match, plan and rewrite.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use heapsplit_llvm::{Delivery, Module};
+
+use crate::gain::{self, Gain};
+use crate::inputs::{Contexts, PolicyArgs, read_profiles};
+use crate::pipeline::Pipeline;
+use crate::planning::PlanArgs;
+use crate::reporting::{Planned, ReportArgs};
+use crate::tell;
+
+const DEFAULT_GROWTH: f64 = 0.1;
+/// In instructions. A tenth of a small program would not hold one copy of its largest function.
+const LEAST_DEFAULT_GROWTH: f64 = 10_000.0;
+
+/// The options that `cargo heapsplit build` and `heapsplit cc --use` share.
+#[derive(clap::Args)]
+pub(crate) struct SplitArgs {
+    #[command(flatten)]
+    policy: PolicyArgs,
+    #[command(flatten)]
+    planning: PlanArgs,
+    #[command(flatten)]
+    reporting: ReportArgs,
+}
+
+/// How to split one program's heap.
+pub(crate) struct Split<'a> {
+    pub args: &'a SplitArgs,
+    /// These are summed.
+    pub profiles: Vec<PathBuf>,
+    /// The profiled executable, for a raw profile.
+    pub binary: Option<PathBuf>,
+    /// Whether to keep even the heaps that are not expected to pay.
+    pub all_heaps: bool,
+    /// Whether a profile that matches nothing is only a warning.
+    pub allow_empty: bool,
+}
+
+impl Split<'_> {
+    pub fn rewrite(
+        &self,
+        pipeline: &Pipeline<'_>,
+        module: &Module<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let name = pipeline.name;
+        let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
+        let classes = self.args.policy.classify(&profile);
+        let gain = gain::is_recorded(&profile).then(|| match self.all_heaps {
+            true => Gain::of_all_heaps(&profile, classes.types()),
+            false => Gain::of_paying_heaps(&profile, classes.types()),
+        });
+        let types = gain.as_ref().map_or(classes.types(), Gain::types).to_vec();
+        let mut contexts = Contexts::new(module, &pipeline.allocators, profile, classes, &types)
+            .context(name.to_owned())?;
+        match contexts.require_match(module, name) {
+            Ok(()) => gain.iter().for_each(tell),
+            Err(error) if self.allow_empty => tell(format_args!("warning: {error:#}")),
+            Err(error) => return Err(error),
+        }
+
+        let size = contexts.matching.graph().program().size().max(1) as f64;
+        let mut planning = self.args.planning.clone();
+        let default = DEFAULT_GROWTH.max(LEAST_DEFAULT_GROWTH / size);
+        let cap = *planning.max_growth.get_or_insert(default);
+        tell(format_args!(
+            "cap         {:.0} more instructions, on {size} (--max-growth)",
+            cap * size
+        ));
+        let plan = planning.plan(&mut contexts)?;
+        module.write(contexts.matching.sites(), &plan, pipeline.delivery, out)?;
+        let planned = Planned {
+            name,
+            module,
+            contexts: &contexts,
+            plan: &plan,
+            cautious: false,
+        };
+        match pipeline.delivery {
+            Delivery::Runtime => self.args.reporting.report(&planned),
+            delivery => self.args.reporting.report_delivered(&planned, delivery),
+        }
+    }
+}
+
+/// Says what a split build would gain.
+pub(crate) fn print_estimate(profiles: &[PathBuf]) -> Result<()> {
+    let profile = read_profiles(profiles, None)?;
+    let classes = PolicyArgs::default().classify(&profile);
+    tell(format_args!(
+        "profile     {} contexts, {} allocated",
+        profile.contexts().len(),
+        heapsplit_report::Bytes(profile.total_bytes())
+    ));
+    tell(Gain::of_paying_heaps(&profile, classes.types()));
+    Ok(())
+}
