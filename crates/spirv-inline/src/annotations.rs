@@ -6,6 +6,13 @@ use spirv::{Decoration, Op};
 use crate::ir::{self, Id, Origin};
 use crate::module::{Module, Raw};
 
+/// The decorations that hold for whatever forwards a value.
+const OF_A_VALUE: [Decoration; 3] = [
+    Decoration::RelaxedPrecision,
+    Decoration::NonUniform,
+    Decoration::Alignment,
+];
+
 /// The input's names and decorations, by target.
 pub(crate) struct Annotations<'m> {
     by_target: FxHashMap<Id, Vec<Raw<'m>>>,
@@ -90,9 +97,9 @@ impl NewAnnotations {
             Origin::Instruction(id) if id == result => drop(self.survivors.insert(id)),
             Origin::Instruction(id) => input.of(id).for_each(|raw| self.copy(input, raw, result)),
             Origin::Value(id) => {
-                for kind in [Decoration::RelaxedPrecision, Decoration::NonUniform] {
-                    if input.has(id, kind) {
-                        ir::encode(&mut self.decorations, Op::Decorate, &[result, kind as u32]);
+                for kind in OF_A_VALUE {
+                    if let Some(raw) = input.decorations(id, kind).next() {
+                        self.copy(input, raw, result);
                     }
                 }
             }

@@ -6,7 +6,7 @@ use crate::annotations;
 use crate::debug::{self, DebugOp};
 use crate::ir::{self, Id};
 use crate::module::{BOUND_WORD, HEADER_WORDS, Module, Raw};
-use crate::pass::Additions;
+use crate::writer::Additions;
 
 /// What becomes of an input function.
 #[derive(Clone, PartialEq)]

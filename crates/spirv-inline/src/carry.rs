@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use spirv::{Op, StorageClass};
 
 use crate::globals::Globals;
+use crate::input::Input;
 use crate::ir::{Block, Id, Inst, Origin};
-use crate::pass::Input;
 use crate::returns::Guard;
 use crate::structure;
 
@@ -95,15 +95,13 @@ impl Carrier<'_> {
     fn value_at(&mut self, mut value: Id, position: usize) -> Id {
         while let Some(&(source, guard)) = self.enclosed.get(&value)
             && !self.guards[guard].contains(position)
+            // Running out of ids is reported later. Stopping here bounds the memory.
+            && self.globals.check_bound().is_ok()
         {
-            let outside = match self.carried.get(&value) {
+            value = match self.carried.get(&value) {
                 Some(&outside) => outside,
                 None => self.carry(value, source, guard),
             };
-            // Only equal once ids have run out, which is reported later.
-            if outside == std::mem::replace(&mut value, outside) {
-                break;
-            }
         }
         value
     }

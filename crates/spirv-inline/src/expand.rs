@@ -11,9 +11,10 @@ use spirv::Op;
 use crate::body::{Body, Role};
 use crate::debug::{self, DebugOp, InlinedAt};
 use crate::globals::Globals;
+use crate::input::Input;
 use crate::ir::{Block, Id, Inst, Location, Origin};
-use crate::pass::{Additions, Input, Progress};
-use crate::writer::Writer;
+use crate::progress::Progress;
+use crate::writer::{Additions, Writer};
 use crate::{Error, Reason};
 
 // Two of SPIR-V's universal limits.
@@ -319,9 +320,10 @@ impl Expander<'_> {
     }
 
     fn check_limits(&self) -> Result<(), Error> {
-        self.input.check_bound(&self.writer.additions.globals)?;
+        self.writer.additions.globals.check_bound()?;
         let written = self.progress.written_words + self.writer.size() as u64;
-        self.input.check_size(self.function, written)?;
+        let id = self.input.module.functions[self.function].id;
+        self.input.check_size(id, written)?;
         if self.writer.variable_count > MAX_VARIABLES {
             let function = self.input.name_of(self.function);
             return Err(Error::TooManyVariables {

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::{Op, StorageClass};
 
+use crate::Error;
 use crate::ir::{self, Id};
 use crate::module::{BOUND_WORD, Module};
 
@@ -15,11 +16,14 @@ pub(crate) struct Globals {
     pub words: Vec<u32>,
     /// Wider than an id, so that an overflow can be noticed after the fact.
     bound: u64,
+    /// The bound that the input had, which is not the inliner's doing, and the limit asked for.
+    first_bound: u32,
+    max_bound: u32,
     declared: FxHashMap<Key, Id>,
 }
 
 impl Globals {
-    pub fn new(module: &Module) -> Self {
+    pub fn new(module: &Module, max_bound: u32) -> Self {
         let mut declared = FxHashMap::default();
         let code_start = module
             .functions
@@ -41,6 +45,8 @@ impl Globals {
         Self {
             words: Vec::new(),
             bound: module.words[BOUND_WORD].into(),
+            first_bound: module.words[BOUND_WORD],
+            max_bound,
             declared,
         }
     }
@@ -49,7 +55,15 @@ impl Globals {
         self.bound
     }
 
-    /// A new id. Callers check [`Self::bound`] before anything reaches the output.
+    pub fn check_bound(&self) -> Result<(), Error> {
+        let limit = self.max_bound;
+        if self.bound > limit.max(self.first_bound).into() {
+            return Err(Error::IdOverflow { limit });
+        }
+        Ok(())
+    }
+
+    /// A new id. Callers use [`Self::check_bound`] before anything reaches the output.
     pub fn fresh(&mut self) -> Id {
         self.bound += 1;
         Id::try_from(self.bound - 1).unwrap_or(Id::MAX)

@@ -36,7 +36,7 @@ pub(crate) enum Origin {
     None,
     /// It is this input instruction, or a copy: all of them apply.
     Instruction(Id),
-    /// It only forwards this value: precision and uniformity apply.
+    /// It only forwards this value: precision, uniformity and alignment apply.
     Value(Id),
 }
 

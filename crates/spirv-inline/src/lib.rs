@@ -19,6 +19,7 @@
 mod annotations;
 mod calls;
 mod grammar;
+mod input;
 mod ir;
 mod module;
 mod types;
@@ -26,6 +27,7 @@ mod types;
 // Preparing each function once.
 mod body;
 mod carry;
+mod parse;
 mod returns;
 mod structure;
 
@@ -35,6 +37,7 @@ mod debug;
 mod expand;
 mod globals;
 mod pass;
+mod progress;
 mod writer;
 
 mod error;

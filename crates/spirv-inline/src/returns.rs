@@ -10,9 +10,9 @@ use spirv::Op;
 
 use crate::body::Body;
 use crate::globals::Globals;
+use crate::input::Input;
 use crate::ir::{Block, Id, Inst, Origin};
-use crate::pass::Input;
-use crate::{carry, structure};
+use crate::{Error, carry, structure};
 
 /// A loop or switch that some return must break out of.
 pub(crate) struct Guard {
@@ -56,7 +56,12 @@ enum Transport {
     Variable(Id),
 }
 
-pub(crate) fn unify(input: &Input<'_>, globals: &mut Globals, body: &mut Body, in_continue: bool) {
+pub(crate) fn unify(
+    input: &Input<'_>,
+    globals: &mut Globals,
+    body: &mut Body,
+    in_continue: bool,
+) -> Result<(), Error> {
     let is_void = input.module.is_defined_by(body.return_type, Op::TypeVoid);
     if in_continue {
         // Every path through a continue construct must lead to its back edge.
@@ -78,7 +83,7 @@ pub(crate) fn unify(input: &Input<'_>, globals: &mut Globals, body: &mut Body, i
         .count();
     let ends_in_return = |last: &Block| last.terminator.is_return() && last.nesting.depth == 0;
     if returns == 1 && body.blocks.last().is_some_and(ends_in_return) {
-        return;
+        return Ok(());
     }
 
     let structured = input.types.structured;
@@ -101,13 +106,14 @@ pub(crate) fn unify(input: &Input<'_>, globals: &mut Globals, body: &mut Body, i
     };
     let exit = Exit::new(globals);
     Rewriter {
+        input,
         globals,
         body,
         guards,
         exit,
         transport,
     }
-    .rewrite(&guard_of, structured);
+    .rewrite(&guard_of, structured)
 }
 
 /// The guards from outer to inner, and the innermost guard around each block.
@@ -143,6 +149,7 @@ fn find_guards(globals: &mut Globals, blocks: &[Block]) -> (Vec<Guard>, Vec<Opti
 }
 
 struct Rewriter<'a> {
+    input: &'a Input<'a>,
     globals: &'a mut Globals,
     body: &'a mut Body,
     guards: Vec<Guard>,
@@ -151,7 +158,7 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn rewrite(mut self, guard_of: &[Option<usize>], structured: bool) {
+    fn rewrite(mut self, guard_of: &[Option<usize>], structured: bool) -> Result<(), Error> {
         let mut breaks = self.redirect_breaks();
         // A dead merge block is replaced by its guard, so it must not count as a return.
         let mut replaced = vec![false; guard_of.len()];
@@ -164,9 +171,14 @@ impl Rewriter<'_> {
             }
         }
         let mut guard_blocks = FxHashMap::default();
+        let mut phi_words = 0;
         while let Some(guard) = self.guards.pop() {
             let merge = guard.merge;
             let breaks = breaks.pop().unwrap_or_default();
+            // Each phi names each predecessor, which is quadratic, so count them first.
+            let phis = guard.carried.len() + self.body.blocks[merge].phis.len();
+            phi_words += 2 * phis as u64 * (guard.exit.returns.len() + breaks.len()) as u64;
+            self.input.check_size(self.body.id, phi_words)?;
             guard_blocks.insert(merge, self.guard_block(guard, &breaks));
         }
 
@@ -187,6 +199,7 @@ impl Rewriter<'_> {
             }
         }
         self.body.blocks.push(last);
+        Ok(())
     }
 
     fn exit_of(&mut self, guard: Option<usize>) -> &mut Exit {

@@ -3,10 +3,24 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op;
 
+use crate::annotations::NewAnnotations;
 use crate::body::Body;
 use crate::debug::{self, DebugOp};
+use crate::globals::Globals;
+use crate::input::Input;
 use crate::ir::{self, Id, Inst, Location, Origin};
-use crate::pass::{Additions, Input};
+
+/// What the rewritten functions need outside themselves.
+pub(crate) struct Additions {
+    pub globals: Globals,
+    pub annotations: NewAnnotations,
+}
+
+impl Additions {
+    pub fn size(&self) -> usize {
+        self.globals.words.len() + self.annotations.names.len() + self.annotations.decorations.len()
+    }
+}
 
 pub(crate) struct Writer<'a> {
     input: &'a Input<'a>,

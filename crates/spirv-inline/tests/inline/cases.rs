@@ -100,7 +100,11 @@ fn kernels_keep_imports_and_copy_by_value_arguments() {
     let inlined = inline(&case("kernel.spvasm", ""));
     assert_eq!(inlined.reasons(), [Reason::Imported]);
     assert_eq!(inlined.output.report().kept_calls()[0].callee(), "external");
-    assert_eq!(inlined.count("OpCopyMemory"), 1);
+    let [copy] = inlined.lines("OpCopyMemory")[..] else {
+        panic!("{}", inlined.text);
+    };
+    let variable = copy.split(' ').nth(1).unwrap();
+    assert_eq!(inlined.count(&format!("{variable} Alignment 32")), 1);
     assert_eq!(inlined.count("OpSelectionMerge"), 0);
     // These literals equal ids of the callee, and must not be renamed.
     assert!(inlined.lines("vloadn")[0].ends_with(" 4"));

@@ -119,3 +119,76 @@ fn help_completions_and_usage_errors() {
         2,
     );
 }
+
+/// Runs a shell script in which `$0` is the command. Returns its status and standard error.
+#[cfg(target_os = "linux")]
+fn shell(folder: &Path, script: &str) -> (Option<i32>, String) {
+    let output = Command::new("sh")
+        .args(["-c", script, env!("CARGO_BIN_EXE_spirv-inline")])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    (
+        output.status.code(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_that_fails_or_is_killed_loses_nothing() {
+    let (folder, _) = scratch("initialiser.spvasm");
+    fs::write(folder.path().join("out"), "old").unwrap();
+    // Passing the limit on file size kills a process in mid-write, unless it ignores the signal.
+    for (script, status, message) in [
+        (
+            "trap '' XFSZ; ulimit -f 0; exec \"$0\" in* -o out",
+            Some(1),
+            "cannot write out",
+        ),
+        ("ulimit -c 0; ulimit -f 0; exec \"$0\" in* -o out", None, ""),
+        ("\"$0\" in* -o /dev/full", Some(1), "No space"),
+        (
+            "\"$0\" in* -o - >/dev/full",
+            Some(1),
+            "cannot write to stdout",
+        ),
+        (
+            "\"$0\" in* -o absent/out",
+            Some(1),
+            "cannot write absent/out",
+        ),
+    ] {
+        let (found, messages) = shell(folder.path(), script);
+        assert!(
+            found == status && messages.contains(message),
+            "{script}: {messages}"
+        );
+        assert_eq!(fs::read(folder.path().join("out")).unwrap(), b"old");
+    }
+    shell(folder.path(), "\"$0\" in* -o /dev/stdout >>out");
+    assert!(
+        fs::read(folder.path().join("out"))
+            .unwrap()
+            .starts_with(b"old\x03\x02")
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn endless_and_huge_inputs_are_refused_in_little_memory() {
+    let (folder, _) = scratch("initialiser.spvasm");
+    let huge = fs::File::create(folder.path().join("huge")).unwrap();
+    huge.set_len((1 << 30) + 1).unwrap();
+    for (input, cause) in [
+        ("/dev/zero", "not a SPIR-V"),
+        ("- </dev/zero", "not a SPIR-V"),
+        ("huge", "1 GiB"),
+    ] {
+        let (status, messages) = shell(
+            folder.path(),
+            &format!("ulimit -v 100000; \"$0\" {input} -o out"),
+        );
+        assert!(status == Some(1) && messages.contains(cause), "{messages}");
+    }
+}

@@ -122,3 +122,23 @@ fn a_phi_does_not_outgrow_its_word_count() {
         Err(Error::TooManyReturns { .. })
     ));
 }
+
+#[test]
+fn phis_for_values_that_outlive_a_loop_count_before_they_are_made() {
+    // 20,000 phis of 20,000 pairs each would take gigabytes.
+    let repeat = |line: &str| -> String {
+        let lines = (0..20_000).map(|k| line.replace('@', &k.to_string()));
+        lines.collect()
+    };
+    let level = [
+        "%c#_ = OpIEqual %bool %x# %c0  OpBranch %head
+        %head = OpLabel  OpLoopMerge %merge %next None  OpBranch %body  %body = OpLabel ",
+        &repeat("%v@ = OpIAdd %uint %x# %c1 "),
+        &repeat("OpBranchConditional %c#_ %merge %n@  %n@ = OpLabel "),
+        "OpReturnValue %x#  %next = OpLabel  OpBranch %head  %merge = OpLabel ",
+        &repeat("%w@ = OpIAdd %uint %v@ %c1 "),
+        "OpReturnValue %x#",
+    ];
+    let result = spirv_inline::inline(&tower(1, &level.concat()));
+    assert!(matches!(result, Err(Error::TooLarge { .. })));
+}

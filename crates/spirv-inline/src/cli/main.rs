@@ -1,12 +1,12 @@
 //! The `spirv-inline` command.
 
-use std::fs;
-use std::io::{self, IsTerminal, Read, Write};
+mod files;
+
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
-use atomic_write_file::AtomicWriteFile;
+use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser};
 use spirv_inline::{Error, Options, Output, Reason};
 
@@ -114,24 +114,18 @@ fn run(arguments: &Arguments) -> Result<()> {
                 &mut script,
             );
         }
-        return write_stdout(&script).context("cannot write to stdout");
+        return files::write(Path::new("-"), &script);
     };
-    if is_standard_stream(destination) && io::stdout().is_terminal() {
+    if destination.as_path() == "-" && io::stdout().is_terminal() {
         let message = "the output is binary; pipe it to spirv-dis, or name a file with -o";
         Arguments::command()
             .error(clap::error::ErrorKind::InvalidValue, message)
             .exit();
     }
-    let name = if is_standard_stream(input) {
-        "stdin".into()
-    } else {
-        input.display().to_string()
-    };
-    let bytes = read(input).with_context(|| format!("cannot read {name}"))?;
+    let (name, bytes) = (files::name(input), files::read(input)?);
     let output = spirv_inline::inline_with(&bytes, &arguments.options())
         .map_err(|error| anyhow!("{name}: {error}{}", option_hint(&error)))?;
-    write(destination, output.bytes())
-        .with_context(|| format!("cannot write {}", destination.display()))?;
+    files::write(destination, output.bytes())?;
     if !arguments.quiet {
         summarise(&bytes, &output);
     }
@@ -142,53 +136,8 @@ fn option_hint(error: &Error) -> &'static str {
     match error {
         Error::TooLarge { .. } => " with --max-size",
         Error::IdOverflow { .. } => " with --max-id-bound",
-        Error::UnknownInstruction { .. } => " with --function",
+        Error::UnknownInstruction { .. } | Error::TooManyReturns { .. } => " with --function",
         _ => "",
-    }
-}
-
-fn is_standard_stream(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    if !is_standard_stream(path) {
-        return fs::read(path);
-    }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if is_standard_stream(path) {
-        return write_stdout(bytes);
-    }
-    match fs::metadata(path) {
-        // Renaming over a device or a pipe would replace it with a file.
-        Ok(metadata) if !metadata.is_file() => return ignore_closed_pipe(fs::write(path, bytes)),
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        _ => {}
-    }
-    let mut target = path.to_path_buf();
-    while let Ok(link) = fs::read_link(&target) {
-        target.pop();
-        target.push(link);
-    }
-    let mut file = AtomicWriteFile::open(target)?;
-    file.write_all(bytes)?;
-    file.commit()
-}
-
-fn write_stdout(bytes: &[u8]) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    ignore_closed_pipe(stdout.write_all(bytes).and_then(|()| stdout.flush()))
-}
-
-fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        other => other,
     }
 }
 
