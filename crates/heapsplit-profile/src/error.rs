@@ -29,11 +29,15 @@ pub enum Error {
     #[error(transparent)]
     Io(#[from] std::io::Error),
     /// The data is not a heap profile.
-    #[error("not a heap profile: {0}")]
-    NotAProfile(&'static str),
+    #[error("not a heap profile: {problem}")]
+    #[non_exhaustive]
+    NotAProfile {
+        /// What it is instead, and what to do.
+        problem: String,
+    },
     /// The format is known, but not this version of it.
     #[error(
-        "{format} version {found} is not supported (only {supported}); use a matching profiler, or a newer heapsplit"
+        "{format} version {found} is not supported (this release reads {supported}); upgrade heapsplit, or record again in a version that it reads"
     )]
     #[non_exhaustive]
     Version {
@@ -60,12 +64,20 @@ pub enum Error {
     NeedsBinary,
     /// The profile comes from another program, or another build.
     #[error(
-        "the binary is not the one that was profiled: {0}; pass the very build that wrote this profile"
+        "the binary is not the one that was profiled: {evidence}; pass the very build that wrote this profile"
     )]
-    WrongBinary(String),
+    #[non_exhaustive]
+    WrongBinary {
+        /// How the two differ.
+        evidence: String,
+    },
     /// The binary cannot turn addresses into frames.
-    #[error("{0}")]
-    UnusableBinary(String),
+    #[error("{problem}")]
+    #[non_exhaustive]
+    UnusableBinary {
+        /// What it lacks, and what to do.
+        problem: String,
+    },
 }
 
 impl Error {
@@ -77,6 +89,21 @@ impl Error {
                 "{problem}; the file is cut short or damaged, so copy or record it again"
             ),
         }
+    }
+
+    pub(crate) fn not_a_profile(problem: impl Into<String>) -> Self {
+        let problem = problem.into();
+        Self::NotAProfile { problem }
+    }
+
+    pub(crate) fn wrong_binary(evidence: impl Into<String>) -> Self {
+        let evidence = evidence.into();
+        Self::WrongBinary { evidence }
+    }
+
+    pub(crate) fn unusable_binary(problem: impl Into<String>) -> Self {
+        let problem = problem.into();
+        Self::UnusableBinary { problem }
     }
 
     pub(crate) fn on_line(line: usize, problem: impl Into<String>) -> Self {

@@ -35,6 +35,7 @@ mod policy;
 mod profile;
 mod read;
 mod stored;
+mod symbolizer;
 
 pub use binary::Binary;
 pub use builder::ProfileBuilder;

@@ -1,6 +1,11 @@
 //! Function names, and the hashes that LLVM makes of them.
 
+use std::fmt;
+
 use md5::{Digest, Md5};
+
+/// A symbol can refer to its own parts, so a short one can spell a name of exponential length.
+const MAX_DEMANGLED_SIZE: usize = 1 << 20;
 
 /// What compilers and this project append, after a dot, to the name of a copy or a part.
 const CLONE_TAGS: &[&str] = &[
@@ -52,7 +57,8 @@ fn strip_clone_suffix(name: &str) -> Option<&str> {
 }
 
 /// A C++ or Rust symbol as its source spells it, without Rust's hash. A clone suffix is kept,
-/// and a name that is not mangled comes back unchanged.
+/// and a name that is not mangled comes back unchanged. So does a C++ name that would take
+/// over a megabyte.
 pub fn demangle(name: &str) -> String {
     let base = base_name(name);
     let symbol = base.split_once(".__uniq.").map_or(base, |(stem, _)| stem);
@@ -75,5 +81,22 @@ fn demangle_cpp(symbol: &str) -> Option<String> {
     if !symbol.starts_with("_Z") {
         return None;
     }
-    cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok()
+    let mut readable = Bounded(String::new());
+    let symbol = cpp_demangle::Symbol::new(symbol).ok()?;
+    symbol
+        .structured_demangle(&mut readable, &Default::default())
+        .ok()?;
+    Some(readable.0)
+}
+
+/// Text that refuses to grow past [`MAX_DEMANGLED_SIZE`].
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() + text.len() > MAX_DEMANGLED_SIZE {
+            return Err(fmt::Error);
+        }
+        self.0.write_str(text)
+    }
 }

@@ -59,7 +59,7 @@ pub(super) fn read(text: &[u8], binary: Option<&Binary>) -> Result<Profile, Erro
         "instrs" => SECONDS_PER_INSTRUCTION,
         "µs" => 1e-6,
         _ => {
-            return Err(Error::NotAProfile(
+            return Err(Error::not_a_profile(
                 "this DHAT file's time unit is neither instrs nor µs",
             ));
         }
@@ -101,12 +101,12 @@ fn parse<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<T, Error> {
 
 fn is_from_valgrind(header: &Header) -> Result<bool, Error> {
     match (header.version, header.mode.as_deref()) {
-        (None, _) => Err(Error::NotAProfile(
+        (None, _) => Err(Error::not_a_profile(
             "this JSON has no dhatFileVersion, so DHAT did not write it",
         )),
         (Some(2), Some("heap")) => Ok(true),
         (Some(2), Some("rust-heap")) => Ok(false),
-        (Some(2), _) => Err(Error::NotAProfile(
+        (Some(2), _) => Err(Error::not_a_profile(
             "DHAT wrote this in copy or ad hoc mode; record in heap mode",
         )),
         (Some(found), _) => Err(Error::Version {

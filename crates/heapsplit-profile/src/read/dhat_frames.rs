@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::load_bias::{self, Sample};
 use super::stacks;
-use crate::binary::{SourceFrame, Symbolizer};
+use crate::symbolizer::{SourceFrame, Symbolizer};
 use crate::{Binary, Error, Measures, Profile, ProfileBuilder, demangle};
 
 /// The `dhat` crate's default depth limit. Valgrind's is 12.
@@ -94,7 +94,7 @@ impl<'a> Loaded<'a> {
                 line,
             })
         });
-        let symbolizer = binary.symbolizer()?;
+        let symbolizer = Symbolizer::new(binary)?;
         let bias = load_bias::find(binary, &symbolizer, samples.collect())?;
         Ok(Self {
             binary,

@@ -99,7 +99,7 @@ fn memprof_section(data: &[u8]) -> Result<Cursor<'_>, Error> {
     header.bytes(MAGIC.len(), "the header")?;
     let flags = header.u64("the header")?;
     if flags & HAS_MEMPROF == 0 {
-        return Err(Error::NotAProfile(
+        return Err(Error::not_a_profile(
             "this profdata file has no MemProf data; llvm-profdata drops it when it merges \
              indexed files, so pass the original ones",
         ));

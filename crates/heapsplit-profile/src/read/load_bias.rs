@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use crate::binary::Symbolizer;
+use crate::symbolizer::Symbolizer;
 use crate::{Binary, Error};
 
 const PAGE_MASK: u64 = 0xfff;
@@ -28,8 +28,8 @@ pub(super) fn find(
     samples.sort_unstable();
     samples.dedup();
     let Some(bias) = vote(symbolizer, &samples)? else {
-        return Err(Error::WrongBinary(
-            "none of the profile's source lines is at a matching address in it".to_owned(),
+        return Err(Error::wrong_binary(
+            "none of the profile's source lines is at a matching address in it",
         ));
     };
     let (mut inside, mut agreeing) = (0, 0);
@@ -53,7 +53,7 @@ pub(super) fn find(
     }
     // Another build can agree in places. Allow only for symbolisers' small differences.
     if inside == 0 || agreeing * 100 < inside * 95 {
-        return Err(Error::WrongBinary(format!(
+        return Err(Error::wrong_binary(format!(
             "only {agreeing} of {inside} addresses are on the source lines that the profile gives"
         )));
     }

@@ -30,7 +30,7 @@ pub fn read(data: &[u8], binary: Option<&Binary>) -> Result<Profile, Error> {
     } else if yaml::is_yaml(text) {
         yaml::read(text)
     } else {
-        Err(Error::NotAProfile(what_it_is(data)))
+        Err(Error::not_a_profile(what_it_is(data)))
     }
 }
 

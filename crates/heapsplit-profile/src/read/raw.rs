@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::records::{Block, FIELD_WIDTHS, Schema};
 use super::stacks;
-use crate::binary::{Symbolizer, no_debug_info};
 use crate::cursor::Cursor;
+use crate::symbolizer::{Symbolizer, no_debug_info};
 use crate::{Binary, Error, Profile, ProfileBuilder};
 
 pub(super) const MAGIC: [u8; 8] = 0xff6d_7072_6f66_7281_u64.to_le_bytes();
@@ -29,7 +29,7 @@ pub(super) fn read(data: &[u8], binary: Option<&Binary>) -> Result<Profile, Erro
     let mappings = dumps.iter().map(|dump| dump.mappings_of(binary));
     let mappings: Vec<_> = mappings.collect::<Result<_, _>>()?;
     let mut resolver = Resolver {
-        symbolizer: binary.symbolizer()?,
+        symbolizer: Symbolizer::new(binary)?,
         builder: ProfileBuilder::new(),
         frames: FxHashMap::default(),
     };
@@ -87,10 +87,9 @@ impl<'a> Dump<'a> {
     /// The segments that hold the binary's code.
     fn mappings_of(&self, binary: &Binary) -> Result<Vec<&Segment<'a>>, Error> {
         let Some(build_id) = binary.build_id() else {
-            return Err(Error::UnusableBinary(
+            return Err(Error::unusable_binary(
                 "the binary has no build id to find it by in the profile; link with \
-                 -Wl,--build-id and record again"
-                    .to_owned(),
+                 -Wl,--build-id and record again",
             ));
         };
         let mappings: Vec<_> = self
@@ -103,7 +102,7 @@ impl<'a> Dump<'a> {
                 .segments
                 .first()
                 .map_or(&[][..], |segment| segment.build_id);
-            return Err(Error::WrongBinary(format!(
+            return Err(Error::wrong_binary(format!(
                 "its build id is {}, and the profiled program's is {}",
                 hex(build_id),
                 hex(profiled)

@@ -1,6 +1,6 @@
 //! Building stacks from source frames, for the formats that record addresses.
 
-use crate::binary::SourceFrame;
+use crate::symbolizer::SourceFrame;
 use crate::{Frame, ProfileBuilder};
 
 /// Interns `source`, with its name and location.

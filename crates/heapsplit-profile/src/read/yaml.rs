@@ -41,7 +41,7 @@ pub(super) fn read(text: &[u8]) -> Result<Profile, Error> {
         }
     }
     if !reader.found_records {
-        return Err(Error::NotAProfile("this YAML has no HeapProfileRecords"));
+        return Err(Error::not_a_profile("this YAML has no HeapProfileRecords"));
     }
     Ok(reader.records.finish())
 }
@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
                 self.found_records = true;
                 parser.sequence(|parser| self.record(parser))
             }
-            b"MemprofProfile" => Err(Error::NotAProfile(
+            b"MemprofProfile" => Err(Error::not_a_profile(
                 "this is llvm-profdata's listing of a raw profile; pass the raw profile itself, with --binary",
             )),
             _ => parser.skip(),

@@ -81,7 +81,11 @@ fn wrong_versions_are_named() {
 
     let mut ours = FORMAT_1.to_vec();
     ours[18] = 2;
-    assert_refused(&ours, None, "heapsplit.profile version 2");
+    assert_refused(
+        &ours,
+        None,
+        "heapsplit.profile version 2 is not supported (this release reads 1); upgrade heapsplit",
+    );
     assert_refused(br#"{"dhatFileVersion": 3}"#, None, "DHAT version 3");
 }
 
@@ -112,4 +116,13 @@ fn foreign_files_are_recognised() {
     ] {
         assert_refused(data, None, cause);
     }
+}
+
+#[test]
+fn an_endless_binary_is_refused() {
+    let error = Binary::open("/dev/zero".as_ref()).unwrap_err();
+    assert!(
+        error.to_string().contains("not a whole ELF program"),
+        "{error}"
+    );
 }

@@ -47,3 +47,20 @@ fn names_are_demangled() {
         assert_eq!(demangle(mangled), readable);
     }
 }
+
+#[test]
+fn a_name_of_exponential_length_stays_mangled() {
+    // Each parameter is a pair of the one before.
+    let doubling = |levels: u32| -> String {
+        let pair = |level| {
+            let before = char::from_digit(level, 36).unwrap().to_ascii_uppercase();
+            format!("S_IS{before}_S{before}_E")
+        };
+        format!("_Z1f1PIiiE{}", (0..levels).map(pair).collect::<String>())
+    };
+    assert_eq!(
+        demangle(&doubling(1)),
+        "f(P<int, int>, P<P<int, int>, P<int, int> >)"
+    );
+    assert_eq!(demangle(&doubling(35)), doubling(35));
+}

@@ -1,0 +1,169 @@
+//! Turning a binary's addresses into source frames.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use gimli::{AttributeValue, UnitOffset};
+
+use crate::binary::Slice;
+use crate::{Binary, Error};
+
+/// A unit, parsed when a function in another one first refers to it, as after LTO.
+type LazyUnit<'a> = (
+    gimli::UnitHeader<Slice<'a>>,
+    OnceCell<Option<gimli::Unit<Slice<'a>>>>,
+);
+
+/// An inlined copy refers to its abstract function, and that to a declaration. Only damaged
+/// debug info goes on for longer than this.
+const MAX_ORIGIN_LINKS: usize = 8;
+
+/// A call as debug info, or a profiler's text, describes it.
+#[derive(Clone, Debug)]
+pub(crate) struct SourceFrame {
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub function_line: Option<u32>,
+    pub inline: bool,
+}
+
+/// Turns a binary's addresses into source frames.
+pub(crate) struct Symbolizer<'a> {
+    binary: &'a Binary,
+    lookup: addr2line::Context<Slice<'a>>,
+    dwarf: gimli::Dwarf<Slice<'a>>,
+    units: Vec<LazyUnit<'a>>,
+}
+
+impl<'a> Symbolizer<'a> {
+    pub fn new(binary: &'a Binary) -> Result<Self, Error> {
+        let dwarf = binary.dwarf();
+        let mut units = Vec::new();
+        let mut headers = dwarf.units();
+        while let Some(header) = headers.next().map_err(bad_debug_info)? {
+            units.push((header, OnceCell::new()));
+        }
+        if units.is_empty() {
+            return Err(no_debug_info());
+        }
+        let lookup = addr2line::Context::from_dwarf(binary.dwarf()).map_err(bad_debug_info)?;
+        Ok(Self {
+            binary,
+            lookup,
+            dwarf,
+            units,
+        })
+    }
+
+    /// The frames at `address`, innermost first, or none if it has no debug info.
+    pub fn frames(&self, address: u64) -> Result<Vec<SourceFrame>, Error> {
+        self.try_frames(address).map_err(bad_debug_info)
+    }
+
+    fn try_frames(&self, address: u64) -> gimli::Result<Vec<SourceFrame>> {
+        let mut frames = Vec::new();
+        let Some(unit) = self.lookup.find_dwarf_and_unit(address).skip_all_loads() else {
+            return Ok(frames);
+        };
+        let mut found = self.lookup.find_frames(address).skip_all_loads()?;
+        while let Some(frame) = found.next()? {
+            // Bare line tables describe only the functions that something was inlined into.
+            let function = match (&frame.function, self.binary.symbol_at(address)) {
+                (Some(function), _) => function.raw_name()?.into_owned(),
+                (None, Some(symbol)) => symbol.to_owned(),
+                (None, None) => return Ok(Vec::new()),
+            };
+            let function_line = match frame.dw_die_offset {
+                Some(entry) => self.first_line(unit.unit, entry)?,
+                None => None,
+            };
+            let location = frame.location.as_ref();
+            let line = location.and_then(|location| location.line).unwrap_or(0);
+            let column = location.and_then(|location| location.column);
+            frames.push(SourceFrame {
+                function,
+                file: location
+                    .and_then(|location| location.file)
+                    .unwrap_or_default()
+                    .to_owned(),
+                line,
+                column: column.filter(|_| line != 0).unwrap_or(0),
+                function_line,
+                inline: true,
+            });
+        }
+        if let Some(outermost) = frames.last_mut() {
+            outermost.inline = false;
+        }
+        Ok(frames)
+    }
+
+    /// The line where a function is declared, which addr2line does not report.
+    fn first_line<'s>(
+        &'s self,
+        mut unit: &'s gimli::Unit<Slice<'a>>,
+        mut offset: UnitOffset,
+    ) -> gimli::Result<Option<u32>> {
+        for _ in 0..MAX_ORIGIN_LINKS {
+            let entry = unit.entry(offset)?;
+            if let Some(line) = entry.attr_value(gimli::DW_AT_decl_line) {
+                return Ok(line.udata_value().map(|line| line as u32));
+            }
+            let origin = entry.attr_value(gimli::DW_AT_abstract_origin);
+            match origin.or_else(|| entry.attr_value(gimli::DW_AT_specification)) {
+                Some(AttributeValue::UnitRef(target)) => offset = target,
+                Some(AttributeValue::DebugInfoRef(target)) => {
+                    let Some(found) = self.unit_holding(target) else {
+                        break;
+                    };
+                    (unit, offset) = found;
+                }
+                _ => break,
+            }
+        }
+        Ok(None)
+    }
+
+    fn unit_holding(
+        &self,
+        target: gimli::DebugInfoOffset,
+    ) -> Option<(&gimli::Unit<Slice<'a>>, UnitOffset)> {
+        let after = self
+            .units
+            .partition_point(|(header, _)| header.offset().0 <= target.0);
+        let (header, unit) = &self.units[after.checked_sub(1)?];
+        let unit = unit
+            .get_or_init(|| self.dwarf.unit(*header).ok())
+            .as_ref()?;
+        Some((unit, target.to_unit_offset(header)?))
+    }
+
+    /// Visits each row of the line tables, with its addresses, file and line.
+    pub fn for_each_line(&self, mut visit: impl FnMut(Range<u64>, &str, u32)) -> Result<(), Error> {
+        for (start, length, location) in self
+            .lookup
+            .find_location_range(0, u64::MAX)
+            .map_err(bad_debug_info)?
+        {
+            if let (Some(file), Some(line)) = (location.file, location.line) {
+                visit(start..start.saturating_add(length), file, line);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn no_debug_info() -> Error {
+    Error::unusable_binary(
+        "the binary has no debug info for the profiled code; build it with -g, or with -gmlt \
+         -fdebug-info-for-profiling, and neither strip it nor split its DWARF",
+    )
+}
+
+fn bad_debug_info(cause: gimli::Error) -> Error {
+    Error::unusable_binary(format!(
+        "the binary's debug info is damaged ({cause}); build it again"
+    ))
+}
