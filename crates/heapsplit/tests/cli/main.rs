@@ -6,6 +6,7 @@ mod cargo;
 mod cc;
 mod cc_recorder;
 mod copies;
+mod differential;
 mod end_to_end;
 mod matching;
 mod profiles;
