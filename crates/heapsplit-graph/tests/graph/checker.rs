@@ -51,6 +51,10 @@ fn each_kind_of_damage_is_named() {
         fault(&|plan| plan["outvoted"] = json!([9])),
         Fault::UnknownContext(id(9))
     );
+    for (field, value) in [("min_share", json!(0.0)), ("outvoted", json!([1, 1]))] {
+        let found = fault(&|plan| plan[field] = value.clone());
+        assert!(matches!(found, Fault::Damaged(_)), "{field}");
+    }
     assert!(matches!(
         fault(&|plan| copy(plan, "m", 0)["routes"][0]["copy"] = json!(7)),
         Fault::Malformed(..)
@@ -125,4 +129,11 @@ fn format_version_1_opens_and_a_newer_one_is_refused() {
             .to_string()
             .contains("plan format 2 is unknown")
     );
+}
+
+#[test]
+fn every_field_and_value_of_format_version_1_is_kept() {
+    let stored = include_str!("../fixtures/plan-v1-every-field.json");
+    let plan: Plan = serde_json::from_str(stored).unwrap();
+    assert_eq!(serde_json::to_string(&plan).unwrap(), stored.trim_end());
 }

@@ -35,14 +35,21 @@ struct Group {
     has_merged: bool,
 }
 
-/// Returns (frame, spot) pairs. Both lists must be sorted. `reaches` says whether a call that
+pub(super) struct Alignment {
+    /// (frame, spot) pairs.
+    pub pairs: Vec<(u32, u32)>,
+    /// Whether the function was edited. If not, the optimiser removed any call that has no pair.
+    pub moved: bool,
+}
+
+/// Both lists must be sorted. `reaches` says whether a call that
 /// leads to one thing can show in a profile as leading to another, through tail calls.
 pub(super) fn align(
     profiled: &[Placed],
     present: &[Placed],
     inlined: bool,
     reaches: impl Fn(Leads, Leads) -> bool,
-) -> Vec<(u32, u32)> {
+) -> Alignment {
     let mut groups: BTreeMap<Leads, Group> = BTreeMap::new();
     for call in present {
         let group = groups.entry(call.leads).or_default();
@@ -113,7 +120,7 @@ pub(super) fn align(
             pairs.extend(at(None).filter(alike).map(|it| (call.id, it.id)));
         }
     }
-    pairs
+    Alignment { pairs, moved }
 }
 
 /// The (old, new) places of the calls that pair off by order alone, sorted.

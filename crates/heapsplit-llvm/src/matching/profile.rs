@@ -75,7 +75,7 @@ impl<'m> StackReader<'m> {
 
     fn read(&mut self, whole_stack: &[u32]) -> (&Paths, Option<Unmatched>) {
         let Self { calls, frames, .. } = *self;
-        let stack = frames.past_allocator(whole_stack);
+        let stack = &frames.without_loops(frames.past_allocator(whole_stack))[..];
         let outside = frames.starts_outside(whole_stack)
             || stack
                 .first()

@@ -1,16 +1,18 @@
 //! Which of the module's source calls each frame of a profile stands for.
 
+use std::borrow::Cow;
+
 use heapsplit_profile::{Frame, Profile, stack_id};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::align::{Leads, Placed, align};
+use super::align::{Alignment, Leads, Placed, align};
 use super::debug_frames::LINE_OFFSET_MASK;
 use super::frames::Frames;
 use super::spots::Spots;
 use crate::Module;
 
-/// A merged call may replace this many inlined frames.
+/// A merged call, or a round of a loop, may replace this many inlined frames.
 const MAX_MERGED_FRAMES: usize = 8;
 
 /// For each frame of a profile, the spots.
@@ -22,6 +24,8 @@ pub(super) struct ProfileFrames<'a> {
     in_allocator: Vec<bool>,
     /// Whether the frame's function is unknown to the module.
     outside: Vec<bool>,
+    /// Whether the optimiser removed the frame's call from a function that is otherwise the same.
+    removed: Vec<bool>,
 }
 
 impl<'a> ProfileFrames<'a> {
@@ -39,6 +43,7 @@ impl<'a> ProfileFrames<'a> {
                 .iter()
                 .map(|it| !spots.calls_in.contains_key(&it.function))
                 .collect(),
+            removed: vec![false; frames.len()],
         };
         this.match_by_place(profile);
         this.match_by_file_and_line(module, profile);
@@ -53,6 +58,7 @@ impl<'a> ProfileFrames<'a> {
                 frame.column,
             );
             this.spots_of[at].extend(spots.by_stack_id.get(&id).copied());
+            this.removed[at] &= this.spots_of[at].is_empty();
         }
         for (found, outside) in this.spots_of.iter_mut().zip(&mut this.outside) {
             found.sort_unstable();
@@ -70,6 +76,32 @@ impl<'a> ProfileFrames<'a> {
             .take_while(|&&it| self.outside[it as usize])
             .count();
         &stack[inside + unknown..]
+    }
+
+    /// The stack without the rounds of recursion that the optimiser turned into a loop. The
+    /// module runs them all as one path, so their contexts must be weighed against each other.
+    pub fn without_loops<'s>(&self, stack: &'s [u32]) -> Cow<'s, [u32]> {
+        let is_removed = |frame: u32| self.removed[frame as usize];
+        if !stack.iter().any(|&frame| is_removed(frame)) {
+            return stack.into();
+        }
+        let function = |frame: u32| self.frames[frame as usize].function;
+        let (mut kept, mut rest) = (vec![stack[0]], &stack[1..]);
+        while let [next, outer @ ..] = rest {
+            // A round may pass through functions that were inlined first.
+            let callee = function(kept[kept.len() - 1]);
+            let round = (rest.iter().take(MAX_MERGED_FRAMES))
+                .take_while(|&&frame| !self.is_outside(frame))
+                .position(|&frame| function(frame) == callee);
+            match round.filter(|_| is_removed(*next)) {
+                Some(last) => rest = &rest[last + 1..],
+                None => {
+                    kept.push(*next);
+                    rest = outer;
+                }
+            }
+        }
+        kept.into()
     }
 
     /// Whether the allocator was called by a function that the module does not know.
@@ -118,13 +150,18 @@ impl<'a> ProfileFrames<'a> {
             };
             let without_columns = self.without_columns(&mut calls, present);
             calls.sort_unstable();
-            for (frame, spot) in align(
+            let Alignment { pairs, moved } = align(
                 &calls,
                 without_columns.as_deref().unwrap_or(present),
                 self.spots.inlined.contains(&function),
                 |from, to| self.spots.reaches_by_tail_calls(from, to),
-            ) {
+            );
+            for call in &calls {
+                self.removed[call.id as usize] = !moved;
+            }
+            for (frame, spot) in pairs {
                 self.spots_of[frame as usize].push(spot);
+                self.removed[frame as usize] = false;
             }
         }
     }

@@ -100,6 +100,168 @@ fn outputs_that_are_not_plain_files() {
 }
 
 #[test]
+fn links_and_standard_output_are_written_through() {
+    let folder = example();
+    folder.run("heapsplit clone in.ll -o clean.ll");
+    folder.run("mkdir sub && ln -s ../new.ll sub/link && heapsplit clone in.ll -o sub/link && test -L sub/link && cmp new.ll clean.ll");
+    let looping = folder.refused("ln -s loop loop && heapsplit clone in.ll -o loop");
+    assert_has(&looping, "form a loop");
+    folder.run("echo first > log && heapsplit clone in.ll -o /dev/stdout >> log");
+    assert_eq!(
+        folder.read("log"),
+        format!("first\n{}", folder.read("clean.ll"))
+    );
+}
+
+#[test]
+fn every_old_output_outlives_a_failure_or_a_kill_in_mid_write() {
+    let folder = example();
+    // Long enough that even the graph is past the limit on file size.
+    folder.write(
+        "in.ll",
+        folder.read("in.ll").replace("src/", &"src/".repeat(300)),
+    );
+    for command in [
+        "clone in.ll -o old",
+        "clone in.ll -o /dev/null --json old",
+        "clone in.ll -o /dev/null --report old",
+        "graph in.ll --dot -o old",
+    ] {
+        folder.write("old", "precious");
+        let failed = folder.refused(&format!("trap '' XFSZ; ulimit -f 1; heapsplit {command}"));
+        assert_has(&failed, "cannot write old");
+        // Untrapped, the signal ends the process as soon as it has written a kilobyte.
+        let killed = folder.attempt(&format!("ulimit -c 0 -f 1; exec heapsplit {command}"));
+        assert_eq!(
+            (killed.code, folder.read("old").as_str()),
+            (None, "precious")
+        );
+        // Not even root can make a file here.
+        let unwritable = format!("heapsplit {}", command.replace("old", "/proc/old"));
+        assert_has(&folder.refused(&unwritable), "cannot write /proc/old");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_error_and_a_full_one_is() {
+    let folder = example();
+    folder.clone_module("");
+    for command in [
+        "clone in.ll -o -",
+        "graph in.ll",
+        "verify in.ll out.ll",
+        "explain in.ll 0",
+    ] {
+        // Once `wait` returns, the pipe has no reader.
+        folder.run(&format!(
+            "exec 3> >(:); wait $!; heapsplit {command} >&3 2>&3"
+        ));
+        let full = folder.refused(&format!("heapsplit {command} > /dev/full"));
+        assert_has(&full, "cannot write to standard output");
+        let name = command.split(' ').next().unwrap();
+        let help = folder.run(&format!("heapsplit {name} --help")).out;
+        assert_has(&help, &format!("Examples:\n  heapsplit {name} "));
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused_in_little_memory() {
+    let folder = example();
+    folder.run("truncate -s 4G huge.ll && echo 'target triple = \"\"' > holes.ll && truncate -s 100M holes.ll");
+    let text = folder.read("in.ll");
+    let place = text.lines().find(|it| it.contains("!DILocation")).unwrap();
+    let node = place.split(' ').next().unwrap();
+    folder.write(
+        "cycle.ll",
+        text.replace(place, &place.replace(')', &format!(", inlinedAt: {node})"))),
+    );
+    let many = |item: &str| vec![item; 3000].join(", ");
+    folder.write(
+        "repeats.ll",
+        format!(
+            "define void @f() {{\n{}  ret void\n}}\ndeclare ptr @_Znwm(i64)\n!0 = !{{{}}}\n!1 = !{{!2, !\"cold\"}}\n!2 = !{{{}}}\n",
+            "  call ptr @_Znwm(i64 8), !memprof !0\n".repeat(3000),
+            many("!1"),
+            many("i64 1"),
+        ),
+    );
+    folder.write("deep.json", format!("{{\"format\":{}", "[".repeat(1 << 20)));
+    for (arguments, cause) in [
+        ("clone /dev/zero -o out.ll", "zero bytes"),
+        ("graph in.ll --profile /dev/zero", "zero bytes"),
+        ("explain - 0 < /dev/zero", "zero bytes"),
+        ("verify in.ll huge.ll", "4 GiB or more"),
+        ("graph holes.ll", "line 2, column 1"),
+        (
+            "graph cycle.ll --profile p.yaml",
+            "inlined 4096 deep or more",
+        ),
+        ("graph repeats.ll", "repeated stacks"),
+        ("explain deep.json 0", "not a whole heapsplit report"),
+    ] {
+        let message = folder.refused(&format!(
+            "ulimit -v 500000; timeout 60 heapsplit {arguments}"
+        ));
+        assert_has(&message, cause);
+    }
+}
+
+#[test]
+fn a_plan_or_sites_for_another_module_are_refused() {
+    let text = example().read("in.ll");
+    let module = Module::parse(text.as_bytes()).unwrap();
+    let mut matching = Matching::from_annotations(&module, &Allocators::new()).unwrap();
+    let plan = matching.graph_mut().plan(&Options::new()).unwrap();
+    let refusal = |text: &str, own_sites: bool| {
+        let other = Module::parse(text.as_bytes()).unwrap();
+        let rematched = Matching::from_annotations(&other, &Allocators::new()).unwrap();
+        let sites = if own_sites { &rematched } else { &matching }.sites();
+        other
+            .write(sites, &plan, Delivery::Attribute, std::io::sink())
+            .unwrap_err()
+            .to_string()
+    };
+    let other_callee = text.replace("call ptr @g(", "call ptr @e(");
+    assert_has(&refusal(&other_callee, true), "cannot be routed");
+    let weak = text.replace("internal ptr @g(", "weak ptr @g(");
+    assert_has(&refusal(&weak, true), "cannot be copied");
+    assert_has(&refusal(&weak, false), "another module");
+}
+
+#[test]
+fn comments_and_blank_lines_hide_no_invoke_and_no_module_flag() {
+    let folder = example();
+    let invoking = folder.read("in.ll").replace(
+        "call ptr @g(ptr %next)",
+        "invoke ptr @g(ptr %next)\n\n ; why\n to label %next.0 unwind label %none",
+    );
+    folder.write("invoke.ll", invoking);
+    assert_has(
+        &folder.run("heapsplit clone invoke.ll -o -").err,
+        "100.0% hinted",
+    );
+
+    let flagged = folder
+        .read("in.ll")
+        .replace("internal ptr @g(", "ptr @g(")
+        .replace("flags = !{!2}", "flags = !{!2, !900}");
+    folder.write(
+        "in.ll",
+        flagged + "!900 = !{i32 1, !\"SemanticInterposition\", i32 1} ; why\n",
+    );
+    assert_has(&folder.clone_module(""), " 0 copies");
+}
+
+#[test]
+fn a_thinlto_summary_does_not_outlive_the_rewrite() {
+    let folder = example();
+    folder.run("opt -module-summary in.ll | llvm-dis -o thin.ll && mv thin.ll in.ll");
+    assert_has(&folder.read("in.ll"), "\n^0 = ");
+    folder.clone_module("");
+    assert!(!folder.read("out.ll").contains("\n^"));
+}
+
+#[test]
 fn damaged_modules_never_panic() {
     let modules = [
         example().read("in.ll"),

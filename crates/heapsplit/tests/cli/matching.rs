@@ -1,5 +1,7 @@
 //! Matching profiles to modules that differ from the profiled program.
 
+use heapsplit_profile::{guid, stack_id};
+
 use crate::sketch::Sketch;
 use crate::tools::{Folder, assert_has, repository};
 
@@ -242,4 +244,55 @@ fn lowering_takes_llvms_attributes_and_spares_the_programs_own_choices() {
     sketch.folder.refused(&format!("{gated} --lower"));
     assert_has(&summary, "has no function typo");
     assert!(!sketch.folder.read("out.ll").contains("hot_cold"));
+}
+
+#[test]
+fn recursion_that_became_a_loop_is_weighed_as_one_path() {
+    let looping = Sketch::new(&["notcold m0 f0", "cold m1 f0"], "");
+    let recursive = [
+        "cold m0 f0",
+        "notcold m0 f1 g0 f1 g0 f0",
+        "cold m1 f1 g0 f0",
+        "notcold m0 f2 f0",
+    ];
+    // `g` stays in the module only as an inlined or uncalled function.
+    edit(
+        &looping,
+        "in.ll",
+        &[(
+            "declare ptr",
+            "define void @g() {\n  ret void\n}\ndeclare ptr",
+        )],
+    );
+    looping
+        .folder
+        .write("p.yaml", Sketch::new(&recursive, "").folder.read("p.yaml"));
+    assert_eq!(looping.hints(PROFILE), looping.types());
+    assert_has(&looping.folder.clone_module(PROFILE), "100.0% matched\n");
+}
+
+#[test]
+fn a_hot_annotation_that_is_cut_short_still_rules_out_cold() {
+    let sketch = Sketch::new(&["cold m0 g0 | f0 h0", "hot m1 e0 f0 h0"], "");
+    let outermost = stack_id(guid(b"m"), 2, 3).cast_signed();
+    edit(
+        &sketch,
+        "in.ll",
+        &[(&format!(", i64 {outermost}}}"), ", i64 1}")],
+    );
+    assert_eq!(sketch.hints(""), ["cold", "notcold"]);
+}
+
+#[test]
+fn verify_accepts_a_vote_that_a_weak_function_forces_but_no_minority() {
+    let sketch = Sketch::new(&["cold*1000 m0 f0 g0", "notcold*1 m1 f0 g0"], "");
+    edit(&sketch, "in.ll", &[("internal ptr @f(", "weak ptr @f(")]);
+    assert_eq!(sketch.hints(PROFILE), ["cold", "cold"]);
+    let verify = "heapsplit verify in.ll out.ll --profile p.yaml";
+    assert_has(
+        &sketch.folder.run(verify).out,
+        "1 of 1 contexts wrongly hinted",
+    );
+    edit(&sketch, "p.yaml", &[("TotalSize: 1,", "TotalSize: 1001,")]);
+    assert_has(&sketch.folder.refused(verify), "a wrong hint");
 }

@@ -120,7 +120,18 @@ fn report_format_1_opens_and_damaged_or_newer_ones_are_refused() {
         &folder.run("heapsplit explain report.json buffer").out,
         "hint      cold",
     );
+    let mut again = Vec::new();
+    let report = heapsplit_report::Report::from_json(stored.as_bytes()).unwrap();
+    report.write_json(&mut again).unwrap();
+    assert_eq!(
+        String::from_utf8(again).unwrap(),
+        stored,
+        "a field was lost"
+    );
+    let other_shape = r#"{"contexts":7,"format":"heapsplit-report","version":2}"#;
     for (damaged, message) in [
+        (other_shape.to_owned(), "report format 2 is newer"),
+        (stored.replace("[[3,0]", "[[4,0]"), "out of range"),
         (stored.replace("\"version\":1", "\"version\":2"), "upgrade"),
         (stored[..500].to_owned(), "line 1"),
     ] {
