@@ -117,6 +117,11 @@ impl<'a> Tokens<'a> {
                     }
                     continue;
                 }
+                // No type or attribute defines a value, so an open `<` was a comparison.
+                "=" if self.kind(index.saturating_sub(1)) == TokenKind::Value => {
+                    while open.pop_if(|start| self.str(*start) == "<").is_some() {}
+                    continue;
+                }
                 ")" => "(",
                 "]" => "[",
                 "}" => "{",

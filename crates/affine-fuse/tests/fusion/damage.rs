@@ -126,3 +126,10 @@ fn a_short_text_cannot_ask_for_endless_values() {
     let error = fuse(&results(10_000), &Options::new()).unwrap_err();
     assert!(error.message().contains("more values"), "{error}");
 }
+
+#[test]
+fn comparisons_do_not_pair_up_around_other_operations() {
+    let nests = copy("%a[%i]", "%b[%i]") + &copy("%b[%i]", "%c[%i]");
+    let text = function(&format!("test.check %n < %n\n{nests}test.check %n > %n\n"));
+    assert_eq!(fuse(&text, &Options::new()).unwrap().report.fusions(), 1);
+}
