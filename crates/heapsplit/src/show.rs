@@ -132,15 +132,13 @@ impl View<'_> {
         listed.sort_by_key(|(context, _)| Reverse(context.bytes()));
         for ((context, alloc_type), rank) in listed.into_iter().take(self.args.top).zip(1..) {
             let (bytes, blocks) = (context.bytes(), context.count());
-            let unknown = || "unknown".to_owned();
             writeln!(
                 out,
-                "\n{rank}. {alloc_type}: {} ({}) in {blocks} block{}, lifetime {}, density {}",
+                "\n{rank}. {alloc_type}: {} ({}) in {blocks} block{}{}",
                 Bytes(bytes),
                 Share::of(bytes, self.total),
                 if blocks == 1 { "" } else { "s" },
-                context.lifetime().map_or_else(unknown, time),
-                context.density().map_or_else(unknown, number),
+                measures(context),
             )?;
             self.stack(out, context)?;
         }
@@ -229,6 +227,26 @@ impl View<'_> {
         }
         writeln!(out)
     }
+}
+
+/// What the rules look at, as far as the profile has it, each part after a comma.
+fn measures(context: Context<'_>) -> String {
+    let percent = |share: f64| number(100.0 * share);
+    let parts = [
+        context
+            .lifetime()
+            .map(|mean| format!(", lifetime {}", time(mean))),
+        context
+            .density()
+            .map(|mean| format!(", density {}", number(mean))),
+        context
+            .surviving_share()
+            .map(|share| format!(", {}% survives", percent(share))),
+        context
+            .touched_share()
+            .map(|share| format!(", touched in {}% of the run", percent(share))),
+    ];
+    parts.into_iter().flatten().collect()
 }
 
 /// A long name without its template arguments, and cut if that is not enough.

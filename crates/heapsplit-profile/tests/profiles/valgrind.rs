@@ -53,6 +53,19 @@ fn without_a_binary_frames_are_files_and_lines() {
 }
 
 #[test]
+fn saving_habits_make_no_difference() {
+    let clean = str::from_utf8(&VALGRIND.data).unwrap();
+    let result = |text: &str| stored(&read(text.as_bytes(), None).unwrap());
+    for saved in [
+        clean.replace('\n', "\r\n"),
+        format!("\u{feff}{clean}"),
+        format!("\n{}", clean.trim_end()),
+    ] {
+        assert_eq!(result(&saved), result(clean));
+    }
+}
+
+#[test]
 fn survivors_are_long_lived() {
     let profile = VALGRIND.profile();
     let survivor = context_of(&profile, 100_000);
