@@ -107,7 +107,7 @@ fn is_from_valgrind(header: &Header) -> Result<bool, Error> {
         (Some(2), Some("heap")) => Ok(true),
         (Some(2), Some("rust-heap")) => Ok(false),
         (Some(2), _) => Err(Error::not_a_profile(
-            "DHAT wrote this in copy or ad hoc mode; record in heap mode",
+            "this DHAT file's mode is neither heap nor rust-heap; record in heap mode",
         )),
         (Some(found), _) => Err(Error::Version {
             format: "DHAT",
