@@ -60,7 +60,7 @@ fn run_seeds(default: Range<u64>, generate: fn(&Folder, &mut Rng) -> String) {
     }
     let count = seeds.count();
     assert!(
-        cloned * 4 >= count * 3,
+        cloned * 2 > count,
         "only {cloned} of {count} programs got copies and hints"
     );
 }

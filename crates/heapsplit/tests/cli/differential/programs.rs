@@ -124,7 +124,7 @@ pub fn tangled(rng: &mut Rng) -> String {
     for at in 0..count {
         writeln!(text, "{} {{\n{}}}", header(at), body(rng)).unwrap();
     }
-    text += "int main(void) {\n";
+    text += "int main(void) {\n  kept = _Znwm(__LINE__);\n";
     text += &"  printf(\"%u\\n\", $f($n, 4));\n".repeat(6);
     fill(&(text + "}\n"), count, rng)
 }

@@ -1,74 +1,14 @@
-//! The options that say what to read, and reading it: modules, profiles, and their matching.
+//! A module's contexts, from a profile or from its annotations.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use heapsplit_graph::AllocType;
 use heapsplit_llvm::{Allocators, Matching, Module, Unmatched};
-use heapsplit_profile::{Binary, Classification, Policy, Profile};
+use heapsplit_profile::{Classification, Profile};
 
-use crate::files::{self, Contents};
+use super::{PolicyArgs, read_profiles};
 use crate::timings::Timings;
-
-/// How contexts are classed.
-#[derive(clap::Args, Clone, Default, PartialEq)]
-#[command(next_help_heading = "Classifying")]
-pub(crate) struct PolicyArgs {
-    /// Cold blocks live at least this long [default: 200s, or less in a short run]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    cold_lifetime: Option<Duration>,
-    /// Cold blocks have fewer accesses per byte per second [default: 0.05, or more in a short run]
-    #[arg(long, value_name = "DENSITY", value_parser = density)]
-    cold_density: Option<f64>,
-    /// Also separate hot contexts
-    #[arg(long)]
-    hot: bool,
-    /// Hot blocks have more accesses per byte per second [default: 1000]
-    #[arg(long, value_name = "DENSITY", value_parser = density, requires = "hot")]
-    hot_density: Option<f64>,
-    /// Also separate mid-lived and long-lived contexts
-    #[arg(long)]
-    lifetime_types: bool,
-}
-
-impl PolicyArgs {
-    /// Our own recorder's profiles get the lifetime types, unless a threshold asks for LLVM's rule.
-    pub fn classify(&self, profile: &Profile) -> Classification {
-        let has_threshold = self.cold_lifetime.is_some() || self.cold_density.is_some();
-        let by_default = !has_threshold && crate::gain::is_recorded(profile);
-        let mut policy = Policy::new()
-            .hot(self.hot)
-            .lifetime_types(self.lifetime_types || by_default);
-        if let Some(lifetime) = self.cold_lifetime {
-            policy = policy.cold_lifetime(lifetime);
-        }
-        if let Some(density) = self.cold_density {
-            policy = policy.cold_density(density);
-        }
-        if let Some(density) = self.hot_density {
-            policy = policy.hot_density(density);
-        }
-        crate::gain::classify(&policy, profile)
-    }
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .parse()
-        .ok()
-        .and_then(|it| Duration::try_from_secs_f64(it).ok());
-    seconds
-        .or_else(|| humantime::parse_duration(text).ok())
-        .ok_or_else(|| "expected a time such as 1s or 250ms".into())
-}
-
-fn density(text: &str) -> Result<f64, String> {
-    text.parse()
-        .ok()
-        .filter(|&it| it >= 0.0)
-        .ok_or_else(|| "expected a number such as 0.05".into())
-}
 
 /// Where the contexts come from.
 #[derive(clap::Args, Clone, Default)]
@@ -207,55 +147,5 @@ fn likely_cause(module: &Module<'_>, matching: &Matching) -> &'static str {
     } else {
         "none of its allocation calls is in this module; it may be another program's, one side may \
          lack -fdebug-info-for-profiling, or the allocator may need naming with --allocator"
-    }
-}
-
-/// Reads and sums profiles.
-pub(crate) fn read_profiles(paths: &[PathBuf], binary: Option<&Path>) -> Result<Profile> {
-    let binary = binary
-        .map(|path| Binary::open(path).with_context(|| files::name(path)))
-        .transpose()?;
-    let mut sum: Option<Profile> = None;
-    for path in paths {
-        let profile = heapsplit_profile::read(&files::read(path)?, binary.as_ref())
-            .with_context(|| files::name(path))?;
-        match &mut sum {
-            Some(sum) => sum.merge(profile),
-            None => sum = Some(profile),
-        }
-    }
-    let mut sum = sum.context("no profile was given")?;
-    binary.iter().for_each(|binary| sum.add_names(binary));
-    Ok(sum)
-}
-
-/// A module's text.
-pub(crate) struct ModuleFile {
-    pub name: String,
-    pub was_bitcode: bool,
-    text: Contents,
-}
-
-impl ModuleFile {
-    pub fn read(path: &Path) -> Result<Self> {
-        Self::new(files::name(path), files::read(path)?)
-    }
-
-    pub fn new(name: String, contents: Contents) -> Result<Self> {
-        let was_bitcode = heapsplit_build::is_bitcode(&contents);
-        let text = if was_bitcode {
-            Contents::Owned(crate::bitcode::to_text(&contents).context(name.clone())?)
-        } else {
-            contents
-        };
-        Ok(Self {
-            name,
-            was_bitcode,
-            text,
-        })
-    }
-
-    pub fn parse(&self) -> Result<Module<'_>> {
-        Module::parse(&self.text).with_context(|| self.name.clone())
     }
 }

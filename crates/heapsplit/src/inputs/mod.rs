@@ -1,0 +1,11 @@
+//! The options that say what to read, and reading it.
+
+mod contexts;
+mod module;
+mod policy;
+mod profiles;
+
+pub(crate) use contexts::{ContextArgs, Contexts, Rule};
+pub(crate) use module::ModuleFile;
+pub(crate) use policy::PolicyArgs;
+pub(crate) use profiles::read_profiles;
