@@ -1,7 +1,9 @@
 //! What is measured for a context.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 use std::time::Duration;
+
+use crate::Context;
 
 /// One sum kept for each context. Stored profiles use these numbers, so only append.
 ///
@@ -31,9 +33,14 @@ pub(crate) enum Field {
     SurvivingBytes,
     WindowsTouched,
     Windows,
+    /// When a block was allocated, in millionths of the run, summed over blocks.
+    Birth,
+    /// The same for the square of that share.
+    BirthSquared,
+    BirthBlocks,
 }
 
-pub(crate) const FIELD_COUNT: usize = Field::Windows as usize + 1;
+pub(crate) const FIELD_COUNT: usize = Field::BirthBlocks as usize + 1;
 pub(crate) const DENSITY_SCALE: f64 = 100.0;
 pub(crate) const RUN_SHARE_SCALE: f64 = 1e6;
 
@@ -102,10 +109,34 @@ impl Measures {
         self
     }
 
+    /// Sets the part of the run, within 0 to 1, over which the blocks were evenly allocated.
+    pub fn births(mut self, during: Range<f64>) -> Self {
+        let (mean, width) = (during.start.midpoint(during.end), during.end - during.start);
+        let scale = RUN_SHARE_SCALE * self[Field::Count] as f64;
+        self[Field::BirthSquared] = ((mean * mean + width * width / 12.0) * scale).round() as u64;
+        self.per_block(
+            Field::Birth,
+            Field::BirthBlocks,
+            (mean * scale).round() as u64,
+        )
+    }
+
     fn per_block(mut self, sum: Field, blocks: Field, total: u64) -> Self {
         self[sum] = total;
         self[blocks] = self[Field::Count];
         self
+    }
+}
+
+impl Context<'_> {
+    /// The part of the run, within 0 to 1, in which the blocks were allocated. It is the even
+    /// spread with the mean and variance of the real one, on the clock of bytes allocated.
+    pub fn births(&self) -> Option<Range<f64>> {
+        let sums = self.measures();
+        let scale = RUN_SHARE_SCALE * sums[Field::BirthBlocks] as f64;
+        let [mean, square] = [Field::Birth, Field::BirthSquared].map(|it| sums[it] as f64 / scale);
+        let reach = (3.0 * (square - mean * mean).max(0.0)).sqrt();
+        (scale > 0.0).then(|| (mean - reach).clamp(0.0, 1.0)..(mean + reach).clamp(0.0, 1.0))
     }
 }
 

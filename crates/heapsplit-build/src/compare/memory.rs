@@ -93,19 +93,35 @@ impl Windows {
 }
 
 fn read_and_clear(process: u32) -> io::Result<Memory> {
-    let mappings = fs::read_to_string(format!("/proc/{process}/smaps_rollup"))?;
-    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    let mappings = fs::read(format!("/proc/{process}/smaps"))?;
+    let status = fs::read(format!("/proc/{process}/status"))?;
     fs::write(format!("/proc/{process}/clear_refs"), "1")?;
+    let [mappings, status] = [&mappings, &status].map(|it| String::from_utf8_lossy(it));
+    let peak = status.lines().find_map(|it| size(it, "VmHWM:"));
     Ok(Memory {
-        touched: size(&mappings, "Referenced:")?,
-        resident: size(&mappings, "Rss:")?,
-        peak: size(&status, "VmHWM:")?,
+        touched: own_touched(&mappings),
+        resident: mappings.lines().filter_map(|it| size(it, "Rss:")).sum(),
+        peak: peak.ok_or_else(|| io::Error::other("this kernel's /proc does not report VmHWM"))?,
     })
 }
 
-fn size(text: &str, label: &str) -> io::Result<u64> {
-    let value = text.lines().find_map(|line| line.strip_prefix(label));
-    let kibibytes = value.and_then(|it| it.split_whitespace().next()?.parse::<u64>().ok());
-    (kibibytes.map(|it| it * 1024))
-        .ok_or_else(|| io::Error::other(format!("this kernel's /proc does not report {label}")))
+/// Leaves out the code of shared libraries, which other processes mark as referenced too.
+fn own_touched(mappings: &str) -> u64 {
+    let (mut touched, mut is_shared) = (0, false);
+    for line in mappings.lines() {
+        let mut words = line.split(' ');
+        if words.next().is_some_and(|it| !it.ends_with(':')) {
+            let is_read_only = words.next().is_some_and(|it| !it.contains('w'));
+            is_shared = is_read_only && (line.ends_with(".so") || line.contains(".so."));
+        } else if !is_shared {
+            touched += size(line, "Referenced:").unwrap_or(0);
+        }
+    }
+    touched
+}
+
+/// Reads `LABEL 123 kB`.
+fn size(line: &str, label: &str) -> Option<u64> {
+    let kibibytes = line.strip_prefix(label)?.split_whitespace().next()?;
+    Some(1024 * kibibytes.parse::<u64>().ok()?)
 }

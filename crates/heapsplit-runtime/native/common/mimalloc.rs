@@ -24,6 +24,7 @@ unsafe extern "C" {
     pub fn mi_usable_size(block: *const u8) -> usize;
     pub fn mi_heap_of(block: *const u8) -> *mut Heap;
     pub fn mi_heap_get_theap(heap: *mut Heap) -> *mut ThreadHeap;
+    pub fn mi_heap_malloc(heap: *mut Heap, size: usize) -> *mut u8;
     pub fn mi_heap_malloc_aligned(heap: *mut Heap, size: usize, alignment: usize) -> *mut u8;
     pub fn mi_heap_zalloc_aligned(heap: *mut Heap, size: usize, alignment: usize) -> *mut u8;
     pub fn mi_heap_realloc(heap: *mut Heap, block: *mut u8, size: usize) -> *mut u8;

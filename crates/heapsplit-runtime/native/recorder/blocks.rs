@@ -135,6 +135,8 @@ fn obtain(size: usize, alignment: usize, zeroed: bool) -> *mut u8 {
         match (heap.is_null(), zeroed) {
             (true, _) => null_mut(),
             (_, true) => mi_heap_zalloc_aligned(heap, size, alignment),
+            // Whole granules are aligned by themselves.
+            (_, false) if alignment <= GRANULE => mi_heap_malloc(heap, size),
             (_, false) => mi_heap_malloc_aligned(heap, size, alignment),
         }
     };

@@ -9,7 +9,7 @@ use crate::blake3;
 const HEADER: &[u8] = b"heapsplit.profile\0\x01";
 const CHECKSUM_SIZE: usize = 8;
 const MAX_SHARED_FRAMES: usize = 256;
-const FIELD_COUNT: usize = 17;
+const FIELD_COUNT: usize = 20;
 
 pub type Measures = [u64; FIELD_COUNT];
 

@@ -23,6 +23,8 @@ pub struct Totals {
     density: Cell<f64>,
     /// Bytes times the work covered by the windows that touched them.
     touched: Cell<f64>,
+    /// The clock of bytes at each block's birth, and its square.
+    births: [Cell<f64>; 2],
     /// The bytes that ended in `epoch`, and in the one before.
     ended: [Cell<u64>; 2],
     epoch: Cell<u64>,
@@ -70,6 +72,9 @@ impl Totals {
             &self.density,
             real(usage.accesses) / (real(size.max(1)) * real(millis.max(1))),
         );
+        let birth = real(header.birth_bytes);
+        add_real(&self.births[0], birth);
+        add_real(&self.births[1], birth * birth);
         self.catch_up();
         add(&self.ended[0], size);
     }
@@ -109,7 +114,8 @@ impl Totals {
             .chain(&self.ended)
             .for_each(|it| it.set(0));
         [&self.weighted_lifetime, &self.density, &self.touched]
-            .iter()
+            .into_iter()
+            .chain(&self.births)
             .for_each(|it| it.set(0.0));
     }
 
@@ -119,7 +125,8 @@ impl Totals {
         let this = self.clone();
         this.catch_up();
         let (count, bytes) = (this.count.get(), this.bytes.get());
-        let run_share = this.weighted_lifetime.get() / real(bytes.max(1)) / real(run_bytes.max(1));
+        let run = real(run_bytes.max(1));
+        let run_share = this.weighted_lifetime.get() / real(bytes.max(1)) / run;
         let windows = (bytes + this.inherited_bytes.get()).saturating_mul(clock::covered_work());
         [
             count,
@@ -139,6 +146,9 @@ impl Totals {
             bytes,
             (this.touched.get() as u64).min(windows),
             windows,
+            (this.births[0].get() / run * 1e6) as u64,
+            (this.births[1].get() / run / run * 1e6) as u64,
+            count,
         ]
     }
 }

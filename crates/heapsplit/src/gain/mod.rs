@@ -1,29 +1,20 @@
 //! What splitting the heap would gain, estimated from a recorded profile.
 //!
-//! An allocator puts blocks of like size side by side. The model takes those in one heap to be
-//! evenly mixed, so a page is touched if any block on it is, and stays resident if any block on it
-//! survives. Blocks allocated in separate phases mix less than that, so gains tend to be smaller.
+//! This file chooses the heaps and words the verdict; `cost` is the model.
 
-use std::collections::BTreeMap;
+mod cost;
+
 use std::fmt;
-use std::ops::RangeInclusive;
 
 use heapsplit_graph::AllocType;
-use heapsplit_profile::{Classification, Context, Policy, Profile};
+use heapsplit_profile::{Classification, Policy, Profile};
 use heapsplit_report::Bytes;
 
-const PAGE: f64 = 4096.0;
-/// mimalloc returns memory to the system in units of this size.
-const SLAB: f64 = 65536.0;
-/// What a heap wastes in partly filled slabs, for each power of two of block size that it holds.
-const OVERHEAD: f64 = SLAB / 2.0;
-/// The share of the run that a window can be: the recorder ends with 16 to 32 of them.
-const WINDOW: RangeInclusive<f64> = 0.031..=0.0625;
+use cost::Cost;
+
 /// The shares of the run's windows at which to try dividing cold survivors from busy ones. All
 /// are below the usual line, since cold memory may be paged out.
 const COLD_LINES: [f64; 4] = [0.14, 0.1, 0.07, 0.05];
-/// The touched memory that is not heap: code, stacks and statics.
-const BACKGROUND: f64 = 1024.0 * 1024.0;
 /// A heap must save this share of the touched or the resident memory.
 const WORTHWHILE: f64 = 0.03;
 
@@ -59,12 +50,9 @@ pub(crate) fn classify(policy: &Policy, profile: &Profile) -> Classification {
     best
 }
 
-/// One window's share of the run, as shown by the survivors that were touched only once.
-fn window(profile: &Profile) -> f64 {
-    (profile.contexts())
-        .filter(|it| it.surviving_share() == Some(1.0))
-        .filter_map(|it| it.touched_share().filter(|it| WINDOW.contains(it)))
-        .fold(*WINDOW.end(), f64::min)
+fn is_clearly_below(this: Cost, other: Cost) -> bool {
+    let share = 1.0 - WORTHWHILE;
+    this.touched < share * other.touched || this.resident < share * other.resident
 }
 
 impl Gain {
@@ -77,7 +65,7 @@ impl Gain {
             let merged = |&it: &AllocType| if it == heap { AllocType::NotCold } else { it };
             let without: Vec<_> = types.iter().map(merged).collect();
             let cost = Cost::of(profile, &without);
-            if without != types && !split.is_clearly_below(cost) {
+            if without != types && !is_clearly_below(split, cost) {
                 (types, split) = (without, cost);
                 idle.push(heap);
             }
@@ -138,82 +126,37 @@ impl fmt::Display for Gain {
     }
 }
 
-/// Bytes of memory.
-#[derive(Clone, Copy)]
-struct Cost {
-    live: f64,
-    /// In a window.
-    touched: f64,
-    /// Once all but the survivors are freed.
-    resident: f64,
-}
+#[cfg(test)]
+mod tests {
+    use std::ops::Range;
 
-impl Cost {
-    fn of(profile: &Profile, types: &[AllocType]) -> Self {
-        let window = window(profile);
-        let mut pools: BTreeMap<(AllocType, u32), Pool> = BTreeMap::new();
-        for (context, &heap) in profile.contexts().zip(types) {
-            let size = (context.bytes() / context.count().max(1)).max(8);
-            pools
-                .entry((heap, size.ilog2()))
-                .or_default()
-                .add(context, window);
+    use heapsplit_profile::{Frame, Measures, ProfileBuilder};
+
+    use super::*;
+
+    /// The verdict on 10 MB of busy blocks of 64 bytes, born early, and 70 MB of idle ones.
+    fn verdict(idle_size: u64, idle_births: Range<f64>) -> String {
+        let mut builder = ProfileBuilder::new();
+        let contexts = [(10, 64, 32, 0.0..0.2), (70, idle_size, 1, idle_births)];
+        for (line, (megabytes, size, windows, births)) in (0..).zip(contexts) {
+            let bytes = megabytes * 1_000_000;
+            let measures = Measures::new(bytes / size, bytes)
+                .run_share(0.8)
+                .surviving_bytes(bytes)
+                .windows_touched(windows, 32)
+                .births(births);
+            let frame = builder.frame(Frame::new(1, line, 0));
+            builder.add(&[frame], &measures);
         }
-        let mut cost = Self {
-            live: 0.0,
-            touched: BACKGROUND,
-            resident: BACKGROUND,
-        };
-        for (&(_, size_log), pool) in &pools {
-            let size = 1.5 * f64::from(size_log).exp2();
-            cost.live += pool.live;
-            cost.touched += spread(pool.busy, pool.live, PAGE / size) + pool.filled + PAGE;
-            let kept = pool.surviving + pool.freed;
-            cost.resident += spread(pool.surviving, kept, SLAB / size) + OVERHEAD;
-        }
-        cost
+        let profile = builder.finish();
+        let classes = classify(&Policy::new().lifetime_types(true), &profile);
+        Gain::of_paying_heaps(&profile, classes.types()).to_string()
     }
 
-    fn is_clearly_below(self, other: Self) -> bool {
-        let share = 1.0 - WORTHWHILE;
-        self.touched < share * other.touched || self.resident < share * other.resident
+    #[test]
+    fn only_blocks_of_like_size_and_age_share_pages() {
+        assert!(verdict(64, 0.0..0.2).contains("about 8"));
+        assert!(verdict(64, 0.2..0.4).contains("no gain"));
+        assert!(verdict(640, 0.0..0.2).contains("no gain"));
     }
-}
-
-/// The bytes of one heap's blocks of like size, each a mean over the run unless it says otherwise.
-#[derive(Default)]
-struct Pool {
-    live: f64,
-    /// Touched again in a window.
-    busy: f64,
-    /// Touched for the first time in a window.
-    filled: f64,
-    /// In all.
-    surviving: f64,
-    /// Live, but freed before the end.
-    freed: f64,
-}
-
-impl Pool {
-    fn add(&mut self, context: Context<'_>, window: f64) {
-        let bytes = context.bytes() as f64;
-        let live = bytes * context.run_share().unwrap_or(0.0);
-        let surviving = context.surviving_share().unwrap_or(0.0);
-        let touched = context.touched_share().unwrap_or(1.0);
-        // Neighbours are filled together, so that first touch says nothing about mixing.
-        let filled = (bytes * touched.min(window)).min(live);
-        self.live += live;
-        self.filled += filled;
-        self.busy += (bytes * touched).min(live) - filled;
-        self.surviving += bytes * surviving;
-        self.freed += live * (1.0 - surviving);
-    }
-}
-
-/// The bytes of the pages that hold `some` of `all` bytes, with `neighbours` blocks to a page.
-fn spread(some: f64, all: f64, neighbours: f64) -> f64 {
-    if all <= 0.0 {
-        return 0.0;
-    }
-    all * (1.0 - (1.0 - (some / all).clamp(0.0, 1.0)).powf(neighbours.max(1.0)))
 }
