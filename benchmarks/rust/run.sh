@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures cargo heapsplit on the two examples and on four crates from crates.io: records on one
+# Measures cargo heapsplit on the two examples and on six crates from crates.io: records on one
 # input, and compares on another. Needs cargo-heapsplit on the PATH, and Valgrind.
 # Usage: run.sh [NAME...]
 set -euo pipefail
@@ -9,12 +9,32 @@ cd "$(dirname "$0")"
 workloads="\
 cold-index|../../examples/cold-index|20000|100000
 batch-load|../../examples/batch-load|200000|600000
-search|.|30000 1|120000 2
-cache|.|50000 1|140000 2
+rhai-run|target/rhai|target/small.rhai|target/large.rhai
 script|.|30000 1|120000 2
-markdown|.|60 1|150 2"
+cache|.|50000 1|140000 2
+suggest|.|30000 1|120000 2
+search|.|30000 1|120000 2
+pulldown-cmark|target/pulldown-cmark|target/small.md|target/large.md"
 
-mkdir -p target
+# Unpacks a crate that has a command of its own, to build it as it is.
+fetch() {
+  [[ -d target/$1 ]] && return
+  mkdir -p target/fetch
+  touch target/fetch/lib.rs
+  printf '%s\n' '[package]' 'name = "fetch"' 'edition = "2024"' '[lib]' 'path = "lib.rs"' \
+    '[dependencies]' "$1 = \"=$2\"" '[workspace]' >target/fetch/Cargo.toml
+  cargo vendor --quiet --respect-source-config --manifest-path target/fetch/Cargo.toml target/fetch/vendor
+  mv "target/fetch/vendor/$1" target
+  echo '[workspace]' >>"target/$1/Cargo.toml"
+}
+
+fetch rhai 1.27.0
+fetch pulldown-cmark 0.13.6
+echo 'const CUSTOMERS = 15000; const SEED = 1;' | cat - shop.rhai >target/small.rhai
+echo 'const CUSTOMERS = 60000; const SEED = 2;' | cat - shop.rhai >target/large.rhai
+cargo run --quiet --release --bin book 30000 1 >target/small.md
+cargo run --quiet --release --bin book 150000 2 >target/large.md
+
 while IFS='|' read -r -u 3 name folder recorded measured; do
   (($# == 0)) || [[ " $* " == *" $name "* ]] || continue
   read -r -a recorded <<<"$recorded"
@@ -24,11 +44,15 @@ while IFS='|' read -r -u 3 name folder recorded measured; do
   cargo heapsplit record "${program[@]}" -o "target/$name.profile" -- "${recorded[@]}" >/dev/null
   cargo heapsplit compare "${program[@]}" --use "target/$name.profile" --pairs 3 \
     --json "target/$name.json" -- "${measured[@]}"
-  echo "Instructions of the baseline and the split build, on the recorded input:"
+  echo "On the recorded input, the CPU time of the baseline and the recorder, the instructions of"
+  echo "the baseline and the split build, and the arrivals to set against the bytes hinted above:"
+  for build in "$name.baseline" "$name.recorder"; do
+    TIMEFORMAT='%U s user, %S s system'
+    time HEAPSPLIT_PROFILE=/dev/null "target/heapsplit/$build" "${recorded[@]}" >/dev/null
+  done
   for build in "$name.baseline" "$name"; do
     valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=/dev/null \
       "target/heapsplit/$build" "${recorded[@]}" 2>&1 >/dev/null | grep 'I *refs'
   done
-  echo "Arrivals on the recorded input, to set against the bytes hinted above:"
   HEAPSPLIT_STATS=1 "target/heapsplit/$name" "${recorded[@]}" >/dev/null
 done 3<<<"$workloads"

@@ -124,7 +124,7 @@ fn measure(folder: &Path, &[_, language, sources, arguments]: &[&str; 4]) {
     );
 }
 
-/// Sets the runtime's count for each heap beside the bytes that the profile classes for it.
+/// Sets the runtime's count for each heap beside what the profile classes for it.
 fn print_arrivals(profile: &Path, report: &str) {
     let profile = heapsplit_profile::read(&fs::read(profile).unwrap(), None).unwrap();
     let classes = Policy::new().lifetime_types(true).classify(&profile);
@@ -133,13 +133,12 @@ fn print_arrivals(profile: &Path, report: &str) {
             .contexts()
             .zip(classes.types())
             .filter(|it| *it.1 == heap);
-        let classed: u64 = contexts.map(|it| it.0.bytes()).sum();
-        let (_, line) = report.split_once(&format!("heapsplit: {heap}: ")).unwrap();
-        let arrived: u64 = line.split(' ').next().unwrap().parse().unwrap();
-        if classed + arrived > 0 {
-            let share = 100.0 * arrived as f64 / classed as f64;
-            println!("{heap}: {classed} bytes classed, {arrived} arrived ({share:.2}%)");
-        }
+        let (bytes, blocks) = contexts.fold((0, 0), |(bytes, blocks), (context, _)| {
+            (bytes + context.bytes(), blocks + context.count())
+        });
+        let (_, rest) = report.split_once(&format!("heapsplit: {heap}: ")).unwrap();
+        let arrived = rest.lines().next().unwrap();
+        println!("{heap}: {bytes} bytes in {blocks} blocks classed, {arrived} arrived");
     }
 }
 

@@ -28,7 +28,7 @@ fn main() {
         run(&format!("open {id} {{{owner}}} {{{address}}} {{{notes}}}"));
     }
     let mut checksum = 0;
-    for _ in 0..accounts * 3 {
+    for _ in 0..accounts * 12 {
         let id = skewed(&mut rng, accounts) * 7919 % accounts;
         let balance = run(&format!("pay {id} {}", rng.u32(1..1000)));
         checksum ^= balance.as_int().expect("a number");

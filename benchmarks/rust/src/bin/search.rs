@@ -20,7 +20,7 @@ fn main() {
         engine.upsert(Document::new(id, text(&mut rng, length)));
     }
     let mut hits = 0;
-    for request in 0..documents / 2 {
+    for request in 0..documents * 4 {
         let [first, second] = [(); 2].map(|()| word(rng.u64(2_000..200_000)));
         hits += engine.search(&format!("{first} {second}"), 3).len();
         if request % 50 == 0 {
