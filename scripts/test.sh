@@ -20,16 +20,16 @@ fi
 npm ci --silent --prefix crates/heapsplit-report
 npm run --silent --prefix crates/heapsplit-report lint
 
-tracked() { find benchmarks crates examples scripts -name "$1" -not -path '*/node_modules/*' -not -path '*/target/*' -print0; }
+tracked() { find benchmarks crates examples fuzz scripts -name "$1" -not -path '*/node_modules/*' -not -path '*/target/*' -print0; }
 tracked '*.sh' | xargs -0 shellcheck .ci/run
 tracked '*.lua' | xargs -0 luacheck --quiet
 clang-tidy-22 --quiet --warnings-as-errors='*' examples/annotated/*.cpp crates/heapsplit/tests/data/*.cpp \
   -- -std=c++17 -Wall -Wextra -Werror
 clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,cmake/}*.cpp benchmarks/c/*.cpp \
   -- -std=c++17 -Wall -Wextra -Werror
-clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,*/}*.c benchmarks/c/*.c \
+clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,*/}*.c benchmarks/c/*.c examples/c-store/*.c \
   crates/heapsplit-runtime/{tests/heaps,benches}/*.c -- -Icrates/heapsplit-runtime/include -Wall -Wextra -Werror
-for crate in examples/{cold-index,batch-load} benchmarks/rust crates/heapsplit/tests/data/rust-service; do
+for crate in examples/{cold-index,batch-load} benchmarks/rust fuzz crates/heapsplit/tests/data/rust-service; do
   cargo fmt --all --check --manifest-path "$crate/Cargo.toml"
   cargo clippy --locked --workspace --all-targets --manifest-path "$crate/Cargo.toml" -- -D warnings
 done

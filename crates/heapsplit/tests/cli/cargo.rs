@@ -5,7 +5,7 @@ use crate::tools::{Folder, assert_has, repository};
 /// The tests' own build settings must not reach the crates that they build.
 const CARGO: &str = "env -u CARGO_TARGET_DIR -u RUSTFLAGS cargo heapsplit";
 
-fn copy_of(source: &str) -> Folder {
+pub fn copy_of(source: &str) -> Folder {
     let folder = Folder::new();
     let source = repository(source);
     folder.run(&format!(
@@ -20,13 +20,13 @@ fn service() -> Folder {
 }
 
 /// The bytes that arrived in a heap, from what `HEAPSPLIT_STATS` printed.
-fn arrived(stats: &str, heap: &str) -> u64 {
+pub fn arrived(stats: &str, heap: &str) -> u64 {
     let (_, rest) = stats.split_once(&format!("heapsplit: {heap}: ")).unwrap();
     rest.split(' ').next().unwrap().parse().unwrap()
 }
 
 /// The baseline's figure and the split build's, from a row of the comparison.
-fn row(table: &str, label: &str) -> (f64, f64) {
+pub fn row(table: &str, label: &str) -> (f64, f64) {
     let line = table.lines().find_map(|it| it.strip_prefix(label)).unwrap();
     let mut numbers = line.split(' ').filter_map(|it| it.parse().ok());
     (numbers.next().unwrap(), numbers.next().unwrap())
@@ -37,8 +37,12 @@ fn a_service_keeps_its_behaviour_and_its_profile_survives_an_edit() {
     const OUTPUT: &str = "caught true\nsum 16000000, C 42\nfeature true\nflags true\n";
     let folder = service();
     folder.run("mkdir .cargo");
-    let flags = "build.rustflags = ['-Ctarget-cpu=x86-64-v2']\n";
+    let flags = "build.rustflags = ['-Ctarget-cpu=x86-64-v2']\n\
+                 target.x86_64-unknown-linux-gnu.linker = './my linker'\n";
     folder.write(".cargo/config.toml", flags);
+    folder.run(
+        r#"printf '#!/bin/sh\necho "$@" >>"$0.log"; exec cc "$@"\n' >'my linker'; chmod +x 'my linker'"#,
+    );
 
     let recorded = folder.run(&format!("{CARGO} record -p app -F loud"));
     assert_eq!(recorded.out, OUTPUT);
@@ -68,6 +72,7 @@ fn a_service_keeps_its_behaviour_and_its_profile_survives_an_edit() {
     let cold = arrived(&ran.err, "cold");
     assert!((idle..idle + 1_000_000).contains(&cold), "{}", ran.err);
     assert!(!folder.path("target/release").exists());
+    assert_has(&folder.read("my linker.log"), "runtime.o");
     for build in ["app", "app.recorder"] {
         let traced = folder.run(&format!("target/heapsplit/{build} trace"));
         assert_eq!(traced.out, format!("backtrace true\n{OUTPUT}"));
@@ -88,6 +93,15 @@ fn a_stopped_service_leaves_a_profile_under_its_own_cargo_profile() {
         &folder.run("heapsplit show my.profile").out,
         "in 120000 blocks",
     );
+
+    let before = std::fs::read(folder.path("my.profile")).unwrap();
+    folder.run(&format!(
+        "set -m; {CARGO} record --profile small -o my.profile -- serve > again &
+         until grep -qs flags again || ! kill -0 $!; do sleep 0.1; done
+         kill -KILL -- -$!; wait"
+    ));
+    let after = std::fs::read(folder.path("my.profile")).unwrap();
+    assert!(before == after, "a killed run must leave the old profile");
 }
 
 #[test]
@@ -96,6 +110,13 @@ fn a_test_is_recorded_in_its_package_and_gains_nothing() {
     let recorded = folder.run(&format!("{CARGO} record --test blocks"));
     assert_has(&recorded.out, "1 passed");
     assert_has(&recorded.err, "no gain");
+    let build = |options| {
+        folder
+            .run(&format!("{CARGO} build --test blocks {options}"))
+            .err
+    };
+    assert_has(&build(""), "is left out");
+    assert_has(&build("--all-heaps"), "but is kept");
 }
 
 #[test]

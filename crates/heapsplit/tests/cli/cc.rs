@@ -1,28 +1,23 @@
 //! C and C++ builds through `heapsplit cc`, and `heapsplit doctor`.
 
-use crate::tools::{Folder, assert_has, repository};
+use crate::cargo::{arrived, copy_of, row};
+use crate::tools::{Folder, assert_has};
 
 /// A folder with a copy of `tests/data/cc/PROJECT`.
 pub fn with_sources(project: &str) -> Folder {
-    let folder = Folder::new();
-    let sources = repository("crates/heapsplit/tests/data/cc").join(project);
-    folder.run(&format!("cp -r '{}'/. .", sources.display()));
-    folder
+    copy_of(&format!("crates/heapsplit/tests/data/cc/{project}"))
 }
 
 /// Runs a split program, and returns its output and the bytes in its cold and long-lived heaps.
 fn run_split(folder: &Folder, program: &str) -> (String, [u64; 2]) {
     let ran = folder.run(&format!("HEAPSPLIT_STATS=1 {program}"));
-    let bytes = ["cold", "long-lived"].map(|heap| {
-        let (_, rest) = ran.err.split_once(&format!("heapsplit: {heap}: ")).unwrap();
-        rest.split(' ').next().unwrap().parse().unwrap()
-    });
+    let bytes = ["cold", "long-lived"].map(|heap| arrived(&ran.err, heap));
     (ran.out, bytes)
 }
 
 #[test]
 fn a_make_project_is_split_and_compared() {
-    let folder = with_sources("make");
+    let folder = copy_of("examples/c-store");
     let make = |options: &str| {
         folder
             .run(&format!(
@@ -49,6 +44,8 @@ fn a_make_project_is_split_and_compared() {
         .run("heapsplit compare baseline app --pairs 2 -- 1000")
         .out;
     assert_has(&table, "the same in every run");
+    // It allocates nearly all its blocks in its first moments.
+    assert_has(&table, "of the CPU time");
     assert_has(&table, "heapsplit: cold: 3000000 bytes");
 }
 
@@ -129,7 +126,7 @@ fn llvms_raw_profile_drives_tcmallocs_hints_or_our_heaps() {
 
 #[test]
 fn it_behaves_as_a_compiler_in_every_mode() {
-    let folder = with_sources("make");
+    let folder = copy_of("examples/c-store");
     let cc = |arguments: &str| folder.run(&format!("heapsplit cc --record -Werror {arguments}"));
     for arguments in [
         "--version",
@@ -206,7 +203,7 @@ fn the_header_gives_hints_by_hand() {
 
 #[test]
 fn what_cannot_work_is_refused_with_its_cause() {
-    let folder = with_sources("make");
+    let folder = copy_of("examples/c-store");
     let refused = |arguments: &str| folder.refused(&format!("heapsplit cc {arguments}"));
     assert_eq!(folder.attempt("heapsplit cc -c main.c").code, Some(2));
     folder.run("heapsplit cc --record -c main.c store.c && clang -flto=thin -c buffer.c");
@@ -245,4 +242,35 @@ fn the_doctor_names_what_is_missing() {
     assert_eq!(bare.code, Some(1));
     assert_has(&bare.out, "apt install clang-22");
     assert_has(&bare.out, "install Rust with rustup");
+}
+
+#[test]
+fn a_program_that_keeps_allocating_is_measured_by_its_allocations() {
+    let folder = Folder::new();
+    // Each block of 64 KiB is filled once, so 640 of them put 160 pages in each window.
+    folder.write(
+        "main.c",
+        "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n\
+         int main(void) {\n\
+           int blocks = 0;\n\
+           if (scanf(\"%d\", &blocks) != 1) return 1;\n\
+           while (blocks--) {\n\
+             memset(malloc(65536), 1, 65536);\n\
+             for (volatile int work = 0; work < 200000; work++) {}\n\
+           }\n\
+         }",
+    );
+    folder.write("input", "640");
+    folder.run("heapsplit cc --no-hints main.c -o app");
+    let table = (folder.run("heapsplit compare app app --pairs 1 --stdin input")).out;
+    assert_has(&table, "of the allocations");
+    let (before, after) = row(&table, "pages touched");
+    assert!(
+        [before, after].iter().all(|it| (150.0..300.0).contains(it)),
+        "{table}"
+    );
+    assert_has(
+        &folder.refused("heapsplit compare app app --pairs 1"),
+        "the program failed",
+    );
 }

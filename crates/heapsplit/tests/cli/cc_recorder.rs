@@ -66,6 +66,11 @@ fn each_context_gets_its_own_measures() {
     assert!(busy.touched_share() > Some(0.9) && neighbour.touched_share() < Some(0.07));
     assert_eq!(neighbour.surviving_share(), Some(1.0));
     assert!(neighbour.lifetime_in_bytes() > Some(600_000.0) && neighbour.run_share() > Some(0.7));
+    assert!(
+        neighbour
+            .births()
+            .is_some_and(|it| it.end < 0.3 && it.end - it.start < 0.01)
+    );
     assert_eq!(only("copied").accesses(), Some(8000 / 8));
     assert_eq!(blocks_and_bytes(&profile, "grown"), (10, 5500));
     assert_eq!(
@@ -153,4 +158,15 @@ fn what_is_in_the_profiles_place_is_not_lost() {
         &folder.run("HEAPSPLIT_PROFILE=no/such ./app").err,
         "cannot write",
     );
+}
+
+#[test]
+fn a_write_that_fails_leaves_the_old_profile_whole() {
+    let folder = with_program();
+    folder.run("./app");
+    let ran = folder.run("trap '' XFSZ; ulimit -f 0; ./app");
+    assert_has(&ran.err, "cannot write");
+    assert_eq!(temporaries(&folder, "heapsplit.profile"), CHURN);
+    let files = folder.run("ls heapsplit.profile*").out;
+    assert_eq!(files, "heapsplit.profile\n");
 }
