@@ -38,6 +38,7 @@ from_packages() {
 
 run_everything() {
   rm -rf source
+  unset "${!CARGO_PROFILE_@}"
   PATH=$work/installed/bin:$PATH
   for command in "${commands[@]}" cargo-heapsplit; do "$command" --version; done
   heapsplit clone examples/annotated/service.ll -o split.ll

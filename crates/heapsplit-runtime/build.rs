@@ -5,21 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const MALLOC_FAMILY: &[&str] = &[
-    "malloc",
-    "calloc",
-    "realloc",
-    "reallocarray",
-    "free",
-    "free_sized",
-    "free_aligned_sized",
-    "aligned_alloc",
-    "posix_memalign",
-    "memalign",
-    "valloc",
-    "pvalloc",
-    "malloc_usable_size",
-];
+#[path = "src/exports.rs"]
+mod exports;
+
+use exports::MALLOC_FAMILY;
 
 fn main() {
     println!("cargo::rerun-if-changed=native");

@@ -12,7 +12,6 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let Ok(matching) = Matching::from_annotations(&module, &Allocators::new()) else {
         return;
     };
-    #[cfg(feature = "profile")]
     if let Some(matching) = rematch_as_profile(&module, &matching) {
         rewrite(&module, matching, &Options::new(), Delivery::Runtime);
     }
@@ -41,7 +40,6 @@ fn rewrite(module: &Module<'_>, mut matching: Matching, options: &Options, deliv
 }
 
 /// Turns the annotated contexts into a profile. Its lines are not offsets, so it is a stale one.
-#[cfg(feature = "profile")]
 fn rematch_as_profile(module: &Module<'_>, annotated: &Matching) -> Option<Matching> {
     let mut yaml = String::from("---\nHeapProfileRecords:\n");
     let mut types = Vec::new();

@@ -25,7 +25,6 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         .expect("a plan that fits leaves a sound graph");
     _ = graph.to_plan();
     _ = graph.dump(Scope::All, |node| graph.label(node)).to_string();
-    #[cfg(feature = "llvm_text")]
     module::apply(&plan);
 });
 
@@ -52,7 +51,6 @@ fn graph() -> Result<ContextGraph, Error> {
     Ok(graph)
 }
 
-#[cfg(feature = "llvm_text")]
 mod module {
     use heapsplit_graph::Plan;
     use heapsplit_llvm::{Allocators, Delivery, Matching, Module, Verdict, verify};

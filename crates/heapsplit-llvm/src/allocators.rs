@@ -52,6 +52,7 @@ impl Allocators {
     /// Lets any direct call that leaves the module take the hint for what it allocates.
     /// Only [`Delivery::Runtime`](crate::Delivery::Runtime) delivers these, and not in Rust.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_library_calls(mut self) -> Self {
         self.library_calls = true;
         self

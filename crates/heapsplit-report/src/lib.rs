@@ -2,6 +2,10 @@
 //!
 //! A front end describes a finished [`Run`]. From that comes a [`Summary`], which is cheap, or a
 //! whole [`Report`], which can be stored as JSON, drawn as HTML, or asked to explain one place.
+//!
+//! This is a private part of the `heapsplit` command, which pins its exact version. Other programs
+//! should read the JSON.
+#![doc(hidden)]
 
 mod build;
 mod cause;

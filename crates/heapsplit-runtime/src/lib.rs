@@ -7,6 +7,10 @@
 //! public Rust API: programs see only `heapsplit.h` and the documented environment variables.
 #![doc(hidden)]
 
+mod exports;
+
+pub use exports::MALLOC_FAMILY;
+
 /// What the compiler driver needs after a runtime's object.
 pub const LINK_ARGUMENTS: &[&str] = &["-lpthread"];
 

@@ -66,5 +66,5 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         plan: &plan,
         cautious: args.planning.is_cautious(&contexts),
     };
-    args.reporting.report_delivered(&planned, delivery)
+    args.reporting.report(&planned, delivery)
 }

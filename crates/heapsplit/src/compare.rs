@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::comparing::CompareArgs;
+use crate::measuring::CompareArgs;
 
 /// Run a --no-hints build and a split build, and show what the split gained or lost
 #[derive(clap::Args)]

@@ -11,23 +11,22 @@ use heapsplit_runtime::{Language, Runtime};
 
 use crate::files;
 
-/// A flow's title, whether it is needed, and what was found for each prerequisite.
-type Flow = (&'static str, bool, Vec<(&'static str, Result<String>)>);
+/// A flow's title, and what was found for each prerequisite.
+type Flow = (&'static str, Vec<(&'static str, Result<String>)>);
 
 pub(crate) fn run() -> Result<()> {
     let toolchain = Toolchain::find();
     let flows: [Flow; 4] = [
         (
             "Recording and running",
-            true,
             vec![("platform", platform()), ("address space", address_space())],
         ),
-        ("Rust: cargo heapsplit", true, rust()),
-        ("C and C++: heapsplit cc", true, c_and_cxx(&toolchain)),
-        ("Optional", false, optional(toolchain.as_ref().ok())),
+        ("Rust: cargo heapsplit", rust()),
+        ("C and C++: heapsplit cc", c_and_cxx(&toolchain)),
+        ("Optional", optional(toolchain.as_ref().ok())),
     ];
     files::print(|out| {
-        for (title, _, checks) in &flows {
+        for (title, checks) in &flows {
             writeln!(out, "{title}")?;
             for (name, result) in checks {
                 match result {
@@ -38,11 +37,8 @@ pub(crate) fn run() -> Result<()> {
         }
         Ok(())
     })?;
-    let broken = flows
-        .iter()
-        .filter(|it| it.1 && it.2.iter().any(|check| check.1.is_err()));
-    let broken: Vec<_> = broken.map(|it| it.0).collect();
-    ensure!(broken.is_empty(), "not ready for: {}", broken.join("; "));
+    let [running, rust, c, _] = flows.map(|(_, checks)| checks.iter().all(|it| it.1.is_ok()));
+    ensure!(running && (rust || c), "not ready to build in any language");
     Ok(())
 }
 

@@ -75,7 +75,7 @@ fn read_stream(from: impl Read) -> io::Result<Contents> {
 fn check_size(bytes: u64) -> io::Result<()> {
     if bytes >= MAX_INPUT {
         let problem =
-            "it is 4 GiB or more; a module shrinks with line tables in place of full debug info";
+            "it is 4 GiB or more; if it is a module, use line tables in place of full debug info";
         return Err(io::Error::other(problem));
     }
     Ok(())

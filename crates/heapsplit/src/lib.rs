@@ -10,8 +10,6 @@ mod clone;
 #[cfg(target_os = "linux")]
 mod compare;
 #[cfg(target_os = "linux")]
-mod comparing;
-#[cfg(target_os = "linux")]
 mod doctor;
 mod explain;
 mod files;
@@ -20,6 +18,8 @@ mod graph;
 #[cfg(target_os = "linux")]
 mod huge_pages;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod measuring;
 mod merge;
 #[cfg(target_os = "linux")]
 mod pipeline;
@@ -68,7 +68,9 @@ enum Command {
     Compare(compare::Args),
     /// Check what each way of building needs, and say how to install what is missing
     #[cfg(target_os = "linux")]
-    #[command(after_help = "Example:\n  heapsplit doctor")]
+    #[command(
+        after_help = "It fails only if neither Rust nor C and C++ can be built.\n\nExample:\n  heapsplit doctor"
+    )]
     Doctor,
     /// Print a completion script for a shell
     #[command(

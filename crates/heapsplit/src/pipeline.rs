@@ -1,7 +1,7 @@
 //! From a whole program's module to its object file, whichever compiler made the module.
 
 use anyhow::{Context, Result};
-use heapsplit_build::{Llvm, Unit};
+use heapsplit_build::Llvm;
 use heapsplit_llvm::{Allocators, Delivery, Module};
 use heapsplit_runtime::Runtime;
 
@@ -37,17 +37,6 @@ pub(crate) fn progress(verb: &str, what: impl std::fmt::Display) {
 }
 
 impl Pipeline<'_> {
-    /// The module's text after `passes`.
-    pub fn optimise(&self, mut unit: Unit, passes: Option<&str>) -> Result<Vec<u8>> {
-        unit.verify()?;
-        if let Some(passes) = passes {
-            progress("Optimising", format_args!("{} as one module", self.name));
-            unit.run_passes(passes)?;
-            unit.verify()?;
-        }
-        Ok(unit.text())
-    }
-
     /// The object file to link with [`Mode::runtime`].
     pub fn compile(&self, text: &[u8], mode: &Mode<'_>) -> Result<Vec<u8>> {
         let module = Module::parse(text).context(self.name.to_owned())?;

@@ -31,13 +31,9 @@ impl ReportArgs {
         self.json.is_some() || self.report.is_some()
     }
 
-    /// Prints the summary and writes the reports. Fails if too little is hinted.
-    pub fn report(&self, planned: &Planned<'_>) -> Result<()> {
-        self.report_delivered(planned, Delivery::Attribute)
-    }
-
-    /// The same, counting as missed the hints that this delivery leaves behind.
-    pub fn report_delivered(&self, planned: &Planned<'_>, delivery: Delivery) -> Result<()> {
+    /// Prints the summary and writes the reports. Hints that `delivery` leaves behind count as
+    /// missed. Fails if too little is hinted.
+    pub fn report(&self, planned: &Planned<'_>, delivery: Delivery) -> Result<()> {
         let run = planned.run(delivery);
         let summary = Summary::new(&run, planned);
         crate::tell(&summary);

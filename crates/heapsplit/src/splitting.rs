@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use heapsplit_llvm::{Delivery, Module};
+use heapsplit_llvm::Module;
 
 use crate::gain::{self, Gain};
 use crate::inputs::{Contexts, PolicyArgs, read_profiles};
@@ -27,6 +27,15 @@ pub(crate) struct SplitArgs {
     reporting: ReportArgs,
 }
 
+/// Which of the heaps that a recorded profile asks for to keep.
+#[derive(clap::ValueEnum, Clone, Copy)]
+pub(crate) enum Heaps {
+    /// Those that are expected to pay for themselves
+    Paying,
+    /// Every one
+    All,
+}
+
 /// How to split one program's heap.
 pub(crate) struct Split<'a> {
     pub args: &'a SplitArgs,
@@ -34,8 +43,7 @@ pub(crate) struct Split<'a> {
     pub profiles: Vec<PathBuf>,
     /// The profiled executable, for a raw profile.
     pub binary: Option<PathBuf>,
-    /// Whether to keep even the heaps that are not expected to pay.
-    pub all_heaps: bool,
+    pub heaps: Heaps,
     /// Whether a profile that matches nothing is only a warning.
     pub allow_empty: bool,
 }
@@ -50,9 +58,9 @@ impl Split<'_> {
         let name = pipeline.name;
         let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
         let classes = self.args.policy.classify(&profile);
-        let gain = gain::is_recorded(&profile).then(|| match self.all_heaps {
-            true => Gain::of_all_heaps(&profile, classes.types()),
-            false => Gain::of_paying_heaps(&profile, classes.types()),
+        let gain = gain::is_recorded(&profile).then(|| match self.heaps {
+            Heaps::All => Gain::of_all_heaps(&profile, classes.types()),
+            Heaps::Paying => Gain::of_paying_heaps(&profile, classes.types()),
         });
         let types = gain.as_ref().map_or(classes.types(), Gain::types).to_vec();
         let mut contexts = Contexts::new(module, &pipeline.allocators, profile, classes, &types)
@@ -80,10 +88,7 @@ impl Split<'_> {
             plan: &plan,
             cautious: false,
         };
-        match pipeline.delivery {
-            Delivery::Runtime => self.args.reporting.report(&planned),
-            delivery => self.args.reporting.report_delivered(&planned, delivery),
-        }
+        self.args.reporting.report(&planned, pipeline.delivery)
     }
 }
 

@@ -69,6 +69,13 @@ fn become_rustc(own_path: &Path, mut line: Vec<OsString>) -> Error {
         ) {
             rustc.arg("-Cdebuginfo=line-tables-only");
         }
+        // At the other levels rustc reuses generic functions from parts of std that have no debug
+        // info, and a growing `Vec` could get no hint. Only an unstable option says no to that. A
+        // build script's probe, which asks for no JSON, must still see a stable compiler.
+        let is_from_cargo = line.iter().any(|it| it == "--error-format=json");
+        if is_from_cargo && !matches!(codegen_option(&line, "opt-level"), Some("2" | "3")) {
+            rustc.env("RUSTC_BOOTSTRAP", "1").arg("-Zshare-generics=no");
+        }
     }
     if is_program {
         rustc.env(

@@ -8,10 +8,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use heapsplit_runtime::MALLOC_FAMILY;
 use tempfile::TempDir;
 
 use super::arguments::{expand, quote};
-use super::{Toolchain, archive};
+use super::{Toolchain, archive, dependencies};
 use crate::error::at;
 use crate::{Error, is_bitcode};
 
@@ -249,7 +250,18 @@ impl Link {
                 .chain(last)
                 .chain(extra.iter().map(OsString::from)),
         );
-        self.run(&arguments)
+        // The first link has checked the version scripts, and some symbols have gone since.
+        arguments.push("--undefined-version".into());
+        if !keep_allocator {
+            // A script that hid our `malloc` would leave libc with its own.
+            let script = format!("{{ global: {}; }};", MALLOC_FAMILY.join("; "));
+            let script = self.save("exports", script.as_bytes())?;
+            arguments.extend(["--version-script".into(), script]);
+        }
+        self.run(&arguments)?;
+        dependencies::requested(&self.arguments).map_or(Ok(()), |file| {
+            dependencies::mend(file, self.scratch.path(), merged.replaced.keys()).map_err(at(file))
+        })
     }
 
     fn run(&self, arguments: &[OsString]) -> Result<(), Error> {

@@ -7,6 +7,7 @@
 mod archive;
 mod arguments;
 mod compile;
+mod dependencies;
 mod link;
 mod prepare;
 mod toolchain;

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use crate::Error;
+
 const DEFAULT_PRIORITY: u32 = 65535;
 
 /// Readies a whole program's module, as LLVM prints it, for cloning and for [`Unit::object`].
 ///
 /// [`Unit::object`]: crate::Unit::object
-pub fn prepare(text: &[u8]) -> Vec<u8> {
+pub fn prepare(text: &[u8], keeps_allocator: bool) -> Result<Vec<u8>, Error> {
     let mut prepared = Vec::with_capacity(text.len());
     for line in text.split_inclusive(|&byte| byte == b'\n') {
+        check(line, keeps_allocator)?;
         // Through its C API, LLVM would list these in the obsolete `.ctors` and `.dtors`
         // sections, which nothing runs after a link by lld.
         if line.starts_with(b"@llvm.global_ctors = ") {
@@ -22,7 +25,20 @@ pub fn prepare(text: &[u8]) -> Vec<u8> {
             prepared.extend(line);
         }
     }
-    prepared
+    Ok(prepared)
+}
+
+fn check(line: &[u8], keeps_allocator: bool) -> Result<(), Error> {
+    let has = |part: &[u8]| line.windows(part.len()).any(|it| it == part);
+    // lld writes a ThinLTO module over the merged one.
+    let problem = if line.starts_with(b"source_filename") && !has(b"\"ld-temp.o\"") {
+        "an input was compiled with -flto=thin; compile it with `heapsplit cc`, or with -fno-lto"
+    } else if !keeps_allocator && line.starts_with(b"define ") && has(b" @malloc(") {
+        "the program defines its own malloc, which heapsplit has to replace; build without it"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Project(problem.into()))
 }
 
 /// lld has already chosen among the duplicates, and a comdat would keep the function from being copied.

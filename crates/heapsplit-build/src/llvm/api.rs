@@ -16,6 +16,8 @@ pub(super) const FUNCTION_INDEX: c_uint = c_uint::MAX;
 pub(super) const CODEGEN_AGGRESSIVE: c_int = 3;
 pub(super) const RELOC_PIC: c_int = 2;
 pub(super) const CODE_MODEL_DEFAULT: c_int = 0;
+/// A module's flag counts from this one, and the C API from two before it.
+pub(super) const CODE_MODEL_TINY: c_int = 2;
 pub(super) const OBJECT_FILE: c_int = 1;
 
 macro_rules! api {
@@ -57,6 +59,10 @@ api! {
     LLVMWriteBitcodeToMemoryBuffer(Ref) -> Ref;
     LLVMVerifyModule(Ref, c_int, Message) -> c_int;
     LLVMGetTarget(Ref) -> Text;
+    LLVMGetModuleFlag(Ref, Text, usize) -> Ref;
+    LLVMMetadataAsValue(Ref, Ref) -> Ref;
+    LLVMGetMDNodeOperands(Ref, *mut Ref);
+    LLVMConstIntGetZExtValue(Ref) -> u64;
 
     LLVMGetFirstFunction(Ref) -> Ref;
     LLVMGetNextFunction(Ref) -> Ref;

@@ -181,6 +181,21 @@ impl Unit {
         found
     }
 
+    /// What `-mcmodel` or `-Ccode-model` asked for.
+    fn code_model(&self) -> std::ffi::c_int {
+        let (api, key) = (self.api, c"Code Model");
+        // SAFETY: the module is live, and compilers give this flag one integer.
+        unsafe {
+            let flag = (api.LLVMGetModuleFlag)(self.module, key.as_ptr(), key.count_bytes());
+            if flag.is_null() {
+                return api::CODE_MODEL_DEFAULT;
+            }
+            let mut value = null_mut();
+            (api.LLVMGetMDNodeOperands)((api.LLVMMetadataAsValue)(self.context, flag), &mut value);
+            api::CODE_MODEL_TINY + (api.LLVMConstIntGetZExtValue)(value) as std::ffi::c_int
+        }
+    }
+
     fn machine(&self) -> Result<Machine, Error> {
         let api = self.api;
         let (mut target, mut message) = (null_mut(), null_mut());
@@ -196,7 +211,7 @@ impl Unit {
                 c"".as_ptr(),
                 api::CODEGEN_AGGRESSIVE,
                 api::RELOC_PIC,
-                api::CODE_MODEL_DEFAULT,
+                self.code_model(),
             );
             Ok(Machine(machine, api))
         }

@@ -2,9 +2,11 @@
 
 use super::blocks::Block;
 use super::edits::Edits;
-use super::reach::{Reach, dispatches};
+use super::jumps::Jumps;
+use super::reach::Reach;
 use super::table::SiteTable;
-use crate::Module;
+use crate::module::Call;
+use crate::{Allocators, Module};
 
 /// These skip the destructors, from which the recorder otherwise writes.
 const ENDINGS: &[&str] = &[
@@ -12,6 +14,8 @@ const ENDINGS: &[&str] = &[
     "_Exit",
     "quick_exit",
     "abort",
+    "__assert_fail",
+    "daemon",
     "execl",
     "execle",
     "execlp",
@@ -22,57 +26,100 @@ const ENDINGS: &[&str] = &[
     "fexecve",
 ];
 
-pub(super) fn add_probes(
-    module: &Module<'_>,
-    function: u32,
-    blocks: &[Block<'_>],
-    reach: &Reach,
-    table: &mut SiteTable<'_>,
-    edits: &mut Edits,
-) {
-    let calls = &module.calls[module.functions[function as usize].calls.clone()];
-    let Some(entry) = blocks.first() else { return };
-    if !calls.iter().any(|call| reach.may_allocate(module, call)) {
-        return;
+const LEAVE: &str = "call void @heapsplit.leave(ptr %heapsplit.slot)";
+
+pub(super) struct Frames<'m> {
+    module: &'m Module<'m>,
+    reach: Reach,
+    jumps: Jumps,
+    pub table: SiteTable<'m>,
+}
+
+impl<'m> Frames<'m> {
+    pub fn new(module: &'m Module<'m>, allocators: &Allocators) -> Self {
+        Self {
+            module,
+            reach: Reach::new(module, allocators),
+            jumps: Jumps::new(module),
+            table: SiteTable::new(module),
+        }
     }
-    // As late as possible: the probe splits the block, and allocas should stay in the first part.
-    let first_call = entry.body().find(|it| it.start == calls[0].start);
-    if let Some(first) = first_call.or(entry.instructions.last()) {
+
+    pub fn add_probes(&mut self, function: u32, blocks: &[Block<'_>], edits: &mut Edits) {
+        let module = self.module;
+        let calls = &module.calls[module.functions[function as usize].calls.clone()];
+        let Some(entry) = blocks.first() else { return };
+        if !calls.iter().any(|it| self.reach.may_allocate(module, it)) {
+            return;
+        }
+        // As late as possible: the probe splits the block, and allocas should stay in the first part.
+        let first_call = entry.body().find(|it| it.start == calls[0].start);
+        if let Some(first) = first_call.or(entry.instructions.last()) {
+            edits.precede(
+                first.start,
+                format_args!("%heapsplit.slot = call ptr @heapsplit.enter()"),
+            );
+        }
+        for call in calls {
+            self.warn_of_ending(call, edits);
+            self.push_site(call, edits);
+        }
+        // The module's own callers set the stack before each call, so only outside ones need this.
+        if self.reach.is_callback(module, function) {
+            leave_at_exits(blocks, self.jumps.any_in(module, function), edits);
+        }
+    }
+
+    fn warn_of_ending(&self, call: &Call, edits: &mut Edits) {
+        let module = self.module;
+        let (Some(name), None) = (module.callee_name(call), module.callee_function(call)) else {
+            return;
+        };
+        let name = String::from_utf8_lossy(name);
+        let (probe, arguments) = match &*name {
+            "raise" | "kill" => (&*name, module.slice(call.arguments)),
+            name if ENDINGS.contains(&name) => ("finish", &[][..]),
+            _ => return,
+        };
+        let arguments = String::from_utf8_lossy(arguments);
         edits.precede(
-            first.start,
-            format_args!("%heapsplit.slot = call ptr @heapsplit.enter()"),
+            call.start,
+            format_args!("call void @heapsplit_record_{probe}({arguments})"),
         );
     }
-    let leave = format_args!("call void @heapsplit.leave(ptr %heapsplit.slot)");
-    for call in calls {
-        let name = module.callee_name(call).unwrap_or_default();
-        if ENDINGS.iter().any(|it| it.as_bytes() == name) && module.callee_function(call).is_none()
-        {
-            edits.precede(
-                call.start,
-                format_args!("call void @heapsplit_record_finish()"),
-            );
-        }
+
+    fn push_site(&mut self, call: &Call, edits: &mut Edits) {
         if call.must_tail {
-            edits.precede(call.start, leave);
-        } else if reach.may_allocate(module, call) {
-            let site = table.site(call);
-            edits.precede(
-                call.start,
-                format_args!("call void @heapsplit.call(ptr %heapsplit.slot, i64 {site})"),
-            );
+            return edits.precede(call.start, format_args!("{LEAVE}"));
         }
+        if !self.reach.may_allocate(self.module, call) {
+            return;
+        }
+        let enters_library = self.reach.enters_library(self.module, call);
+        if enters_library {
+            edits.precede(call.start, format_args!("call void @heapsplit.library()"));
+        }
+        let site = self.table.site(call, enters_library);
+        let probe = match self.jumps.contains(self.module, call) {
+            true => "jump",
+            false => "call",
+        };
+        edits.precede(
+            call.start,
+            format_args!("call void @heapsplit.{probe}(ptr %heapsplit.slot, i64 {site})"),
+        );
     }
-    // The module's own callers set the stack before each call, so only outside ones need this.
-    if reach.is_callback(module, function) {
-        let dispatches = dispatches(module, function);
-        for block in blocks {
-            let mut last = block.instructions.iter().rev();
-            let Some(exit) = last.next() else { continue };
-            let after_call = last.next().is_some_and(|it| it.is_call());
-            if exit.opcode == b"resume" || (exit.opcode == b"ret" && !(dispatches && after_call)) {
-                edits.precede(exit.start, leave);
-            }
+}
+
+fn leave_at_exits(blocks: &[Block<'_>], jumps: bool, edits: &mut Edits) {
+    for block in blocks {
+        let Some(exit) = block.instructions.last() else {
+            continue;
+        };
+        let before = block.body().take_while(|it| it.start < exit.start).last();
+        let may_follow_jump = jumps && before.is_none_or(|it| it.is_call());
+        if exit.opcode == b"resume" || (exit.opcode == b"ret" && !may_follow_jump) {
+            edits.precede(exit.start, format_args!("{LEAVE}"));
         }
     }
 }

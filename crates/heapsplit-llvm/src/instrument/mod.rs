@@ -4,6 +4,7 @@ mod accesses;
 mod blocks;
 mod edits;
 mod frames;
+mod jumps;
 mod reach;
 mod scopes;
 mod shims;
@@ -12,9 +13,8 @@ mod table;
 use std::io::{self, Write};
 
 use edits::Edits;
+use frames::Frames;
 use heapsplit_graph::AllocType;
-use reach::Reach;
-use table::SiteTable;
 
 use crate::allocators::hint_from_word;
 use crate::module::Call;
@@ -32,18 +32,18 @@ impl Module<'_> {
     ///
     /// # Errors
     /// If writing fails, or if the module is already tied to a runtime.
+    #[doc(hidden)]
     pub fn instrument(&self, allocators: &Allocators, out: impl Write) -> io::Result<()> {
         let mut edits = self.edits_for_runtime()?;
         let shims = shims::redirect(self, &mut edits, |_| 0);
-        let reach = Reach::new(self, allocators);
-        let mut table = SiteTable::new(self);
+        let mut frames = Frames::new(self, allocators);
         for index in self.instrumentable().filter(|it| !shims.contains(it)) {
             let blocks = blocks::read(self, index);
             accesses::add_probes(self, &blocks, &mut edits);
-            frames::add_probes(self, index, &blocks, &reach, &mut table, &mut edits);
+            frames.add_probes(index, &blocks, &mut edits);
         }
         edits.append(PROBES);
-        edits.append(&table.finish()?);
+        edits.append(&frames.table.finish()?);
         edits.write(self.text, out)
     }
 
@@ -52,6 +52,7 @@ impl Module<'_> {
     ///
     /// # Errors
     /// If writing fails, or if the module is already tied to a runtime.
+    #[doc(hidden)]
     pub fn write_baseline(&self, out: impl Write) -> io::Result<()> {
         let mut edits = self.edits_for_runtime()?;
         shims::redirect(self, &mut edits, |_| 0);
@@ -94,7 +95,8 @@ impl Module<'_> {
         }
     }
 
-    /// Leaves out naked functions, and resolvers, which run before the runtime has started.
+    /// Leaves out naked functions, and resolvers with all that they call, which run before the
+    /// runtime has started.
     fn instrumentable(&self) -> impl Iterator<Item = u32> {
         let head = self
             .functions
@@ -108,10 +110,19 @@ impl Module<'_> {
             })
             .map(|token| bare(self.slice(token.span)))
             .collect();
-        (0..self.functions.len() as u32).filter(move |&index| {
+        let functions = 0..self.functions.len() as u32;
+        let is_resolver = |&index: &u32| resolvers.contains(&self.symbol_of(index).name);
+        let mut pending: Vec<_> = functions.clone().filter(is_resolver).collect();
+        let mut early = vec![false; self.functions.len()];
+        while let Some(function) = pending.pop() {
+            if !std::mem::replace(&mut early[function as usize], true) {
+                let calls = &self.calls[self.functions[function as usize].calls.clone()];
+                pending.extend(calls.iter().filter_map(|it| self.callee_function(it)));
+            }
+        }
+        functions.filter(move |&index| {
             let mut attributes = self.attribute_tokens(self.functions[index as usize].attributes);
-            !resolvers.contains(&self.symbol_of(index).name)
-                && !attributes.any(|it| self.slice(it.span) == b"naked")
+            !early[index as usize] && !attributes.any(|it| self.slice(it.span) == b"naked")
         })
     }
 }

@@ -6,11 +6,14 @@
 @heapsplit_record_thread = external hidden thread_local(localexec) global %heapsplit.thread
 @heapsplit_record_shadow = external hidden constant ptr
 @heapsplit_record_window = external hidden global i64
+@heapsplit_record_libraries = external hidden global ptr
 
 declare hidden ptr @heapsplit_record_slot() cold nounwind
 declare hidden void @heapsplit_record_work() cold nounwind
 declare hidden void @heapsplit_record_range(ptr, i64) nounwind
 declare hidden void @heapsplit_record_finish() nounwind
+declare hidden void @heapsplit_record_raise(i32) nounwind
+declare hidden void @heapsplit_record_kill(i32, i32) nounwind
 
 ; A function keeps one slot for all its calls, so unwinding and longjmp need no repair.
 define private ptr @heapsplit.enter() alwaysinline nounwind {
@@ -31,6 +34,28 @@ define private void @heapsplit.call(ptr %slot, i64 %site) alwaysinline nounwind 
   store volatile i64 %site, ptr %slot
   %top = getelementptr i64, ptr %slot, i64 1
   store volatile ptr %top, ptr @heapsplit_record_thread
+  ret void
+}
+
+; A tail call that may be one of an endless chain. The top two bits of a site count those in a
+; row, and after three the frames are dropped.
+define private void @heapsplit.jump(ptr %slot, i64 %site) alwaysinline nounwind {
+  %callers = getelementptr i64, ptr %slot, i64 -1
+  %word = load volatile i64, ptr %callers
+  %row = and i64 %word, 3221225472
+  %full = icmp eq i64 %row, 3221225472
+  %longer = add i64 %row, 1073741824
+  %marked = or i64 %site, %longer
+  store volatile i64 %marked, ptr %slot
+  %next = getelementptr i64, ptr %slot, i64 1
+  %top = select i1 %full, ptr %slot, ptr %next
+  store volatile ptr %top, ptr @heapsplit_record_thread
+  ret void
+}
+
+define private void @heapsplit.library() alwaysinline nounwind {
+  %marker = load ptr, ptr @heapsplit_record_libraries
+  call void @heapsplit.touch(ptr %marker, i64 0)
   ret void
 }
 

@@ -23,6 +23,21 @@ const PLAIN: &[&str] = &[
     "fmod",
 ];
 
+/// The C++ library's functions start with these. It hands its blocks to the program, whose
+/// accesses to them are seen.
+const CXX_LIBRARY: &[&str] = &["_ZSt", "_ZNS", "_ZNKS", "_ZNOS", "__cxa_"];
+/// These C functions do the same.
+const GIVERS: &[&str] = &[
+    "asprintf",
+    "vasprintf",
+    "__asprintf_chk",
+    "__vasprintf_chk",
+    "getline",
+    "getdelim",
+    "__getdelim",
+    "realpath",
+];
+
 pub(super) struct Reach {
     allocators: Vec<bool>,
     functions: Vec<bool>,
@@ -75,20 +90,22 @@ impl Reach {
         }
     }
 
+    /// Whether the call enters a library that may keep blocks, and use them unseen.
+    pub fn enters_library(&self, module: &Module<'_>, call: &Call) -> bool {
+        let gives_blocks = |name: &[u8]| {
+            CXX_LIBRARY.iter().any(|it| name.starts_with(it.as_bytes()))
+                || GIVERS.iter().any(|it| it.as_bytes() == name)
+        };
+        module.callee_function(call).is_none()
+            && !self.calls_allocator(call)
+            && self.may_allocate(module, call)
+            && !module.callee_name(call).is_none_or(gives_blocks)
+    }
+
     /// Whether outside code can call the function, and it may then allocate.
     pub fn is_callback(&self, module: &Module<'_>, function: u32) -> bool {
         let symbol = module.symbol_of(function);
         self.functions[function as usize]
             && (symbol.address_taken || symbol.linkage != Linkage::Local)
     }
-}
-
-/// Whether the function can end by jumping through a pointer, as interpreters do. Anything added
-/// after such a call would make the stack grow without bound.
-pub(super) fn dispatches(module: &Module<'_>, function: u32) -> bool {
-    let calls = &module.calls[module.functions[function as usize].calls.clone()];
-    calls.iter().any(|call| {
-        call.must_tail
-            || (call.marked_tail && call.may_return_next && call.target == Target::Pointer)
-    })
 }

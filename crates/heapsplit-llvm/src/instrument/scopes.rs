@@ -8,7 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::{self, Block};
 use super::edits::Edits;
-use super::reach::{Reach, dispatches};
+use super::jumps::Jumps;
+use super::reach::Reach;
 use crate::module::Call;
 use crate::{Allocators, Module};
 
@@ -28,6 +29,7 @@ pub(super) fn add(module: &Module<'_>, edits: &mut Edits) {
     }
     let allocators = Allocators::new();
     let reach = Reach::new(module, &allocators);
+    let jumps = Jumps::new(module);
     let may_call_back = hinted.values().any(|call| !reach.calls_allocator(call));
     for function in module.instrumentable() {
         // A program's own `operator new` passes its caller's scope on to `malloc`.
@@ -36,7 +38,7 @@ pub(super) fn add(module: &Module<'_>, edits: &mut Edits) {
         }
         let blocks = blocks::read(module, function);
         let shielded = may_call_back && reach.is_callback(module, function);
-        let restored = shielded && !dispatches(module, function);
+        let restored = shielded && !jumps.any_in(module, function);
         if shielded {
             shield(&blocks, restored, edits);
         }

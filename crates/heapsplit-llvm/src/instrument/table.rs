@@ -1,5 +1,5 @@
 //! The table that turns the recorder's site numbers back into frames. It is a stored profile with
-//! one context for each site, whose count is the site's number.
+//! one context for each site, whose count is the site's number. Its bytes are 1 if it enters a library.
 
 use std::fmt::Write as _;
 use std::io;
@@ -32,7 +32,7 @@ impl<'m> SiteTable<'m> {
     }
 
     /// Counted from 1. Calls with equal frames share a number.
-    pub fn site(&mut self, call: &Call) -> u64 {
+    pub fn site(&mut self, call: &Call, enters_library: bool) -> u64 {
         let chain: Vec<_> = self.debug.chain(call.location).collect();
         let mut stack: Vec<_> = (chain.iter().enumerate())
             .map(|(level, &source)| self.frame(source, level + 1 < chain.len()))
@@ -42,7 +42,8 @@ impl<'m> SiteTable<'m> {
         }
         let next = self.sites.len() as u64 + 1;
         *self.sites.entry(stack).or_insert_with_key(|stack| {
-            self.builder.add(stack, &Measures::new(next, 0));
+            self.builder
+                .add(stack, &Measures::new(next, enters_library.into()));
             next
         })
     }

@@ -25,6 +25,7 @@ pub enum Delivery {
     ///
     /// Rust's allocator shims are replaced, and take the heap as an argument. In any other module
     /// a thread-local variable names the heap for the length of each hinted call.
+    #[doc(hidden)]
     Runtime,
 }
 

@@ -16,6 +16,11 @@ pub const ARENA_ALIGNMENT: usize = 256 << 20;
 unsafe extern "C" {
     pub safe fn mi_process_init();
     pub safe fn mi_option_set_default(option: c_int, value: c_long);
+    pub safe fn mi_collect(force: bool);
+    pub safe fn mi_register_deferred_free(
+        heartbeat: extern "C" fn(bool, u64, *mut c_void),
+        argument: *mut c_void,
+    );
     pub safe fn mi_heap_main() -> *mut Heap;
     pub safe fn mi_heap_new() -> *mut Heap;
     pub safe fn mi_malloc_aligned(size: usize, alignment: usize) -> *mut u8;

@@ -3,6 +3,7 @@
 mod entry;
 pub mod mimalloc;
 pub mod sys;
+mod tuning;
 
 use core::fmt::{self, Write};
 

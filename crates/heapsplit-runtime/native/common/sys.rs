@@ -36,6 +36,7 @@ pub const MADV_PAGEOUT: c_int = 21;
 pub const SEEK_DATA: c_int = 3;
 pub const SEEK_HOLE: c_int = 4;
 pub const SIGINT: c_int = 2;
+pub const SIGABRT: c_int = 6;
 pub const SIGTERM: c_int = 15;
 pub const SIGSTOP: c_int = 19;
 pub const SIG_DFL: usize = 0;
@@ -44,6 +45,7 @@ pub const SA_RESTART: c_int = 0x1000_0000;
 pub const CLOCK_MONOTONIC_COARSE: c_int = 6;
 pub const SYS_MBIND: c_long = 237;
 pub const MPOL_PREFERRED: c_long = 1;
+pub const RUSAGE_SELF: c_int = 0;
 pub const PATH_MAX: usize = 4096;
 
 pub type SignalSet = [u64; 16];
@@ -67,6 +69,17 @@ pub struct Status {
     after: [u32; 29],
 }
 
+/// `struct rusage`, with only the fields that are needed.
+#[repr(C)]
+#[derive(Default)]
+pub struct Usage {
+    times: [u64; 4],
+    pub peak_kibibytes: usize,
+    between: [u64; 3],
+    pub minor_faults: usize,
+    after: [u64; 9],
+}
+
 unsafe extern "C" {
     pub safe fn abort() -> !;
     pub safe fn close(file: c_int) -> c_int;
@@ -75,6 +88,7 @@ unsafe extern "C" {
     pub safe fn fsync(file: c_int) -> c_int;
     pub safe fn ftruncate(file: c_int, length: i64) -> c_int;
     pub safe fn lseek(file: c_int, offset: i64, whence: c_int) -> i64;
+    pub safe fn getrusage(who: c_int, usage: &mut Usage) -> c_int;
     pub safe fn getpid() -> c_int;
     pub safe fn getppid() -> c_int;
     pub safe fn kill(process: c_int, signal: c_int) -> c_int;

@@ -2,11 +2,11 @@
 
 use crate::common::mimalloc::*;
 use crate::common::{NATURAL_ALIGNMENT, PAGE_SIZE, sys};
-use crate::{registry, stats};
+use crate::{purging, registry, stats};
 
 pub const HEAP_COUNT: usize = 5;
 
-/// From this size, mimalloc may grow a block in place or remap it.
+/// From this size, a block has pages to itself, and mimalloc may grow it in place or remap it.
 const LARGE: usize = 64 << 10;
 
 /// An `alignment` of 0 asks for `malloc`'s.
@@ -15,6 +15,9 @@ const LARGE: usize = 64 << 10;
 /// `heap` is below `HEAP_COUNT`, and `alignment` is 0 or a power of two.
 #[inline(always)]
 pub unsafe fn allocate(size: usize, alignment: usize, zeroed: bool, heap: usize) -> *mut u8 {
+    if size >= LARGE {
+        purging::count_large_block();
+    }
     // SAFETY: the number is in range, and a cached heap is this thread's own.
     unsafe {
         let cached = registry::cached(heap);

@@ -9,5 +9,6 @@ mod cold;
 #[path = "../common/mod.rs"]
 mod common;
 mod pauses;
+mod purging;
 mod registry;
 mod stats;

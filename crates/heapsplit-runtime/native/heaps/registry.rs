@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use crate::blocks::HEAP_COUNT;
 use crate::common::mimalloc::*;
 use crate::common::{die, run_from, sys, thread_local_symbol};
-use crate::{cold, stats};
+use crate::{cold, purging, stats};
 
 const DEFAULT: usize = 0;
 const COLD: usize = 1;
@@ -101,8 +101,7 @@ run_from!(".init_array.00100", configure);
 
 /// The environment cannot be read any earlier.
 extern "C" fn configure() {
-    // After a delay, mimalloc purges only if the program calls it again.
-    mi_option_set_default(OPTION_PURGE_DELAY, 0);
+    purging::configure();
     stats::configure();
     cold::configure();
 }

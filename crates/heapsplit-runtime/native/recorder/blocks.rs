@@ -67,6 +67,13 @@ pub fn start() {
     HEAP.store(heap.unwrap_or_else(|| out_of_address_space()), Relaxed);
 }
 
+/// A place whose accesses are kept like a block's, but that belongs to no context.
+pub fn unrecorded_byte() -> *mut u8 {
+    let byte = obtain(1, GRANULE, true);
+    mark_used(byte.addr(), 1);
+    byte
+}
+
 pub fn has_inherited() -> bool {
     GENERATION.load(Relaxed) > 0
 }

@@ -10,14 +10,14 @@ use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr};
 use crate::common::{run_from, sys};
 use crate::profile::{self, Frame, Profile};
 use crate::totals::Totals;
-use crate::{blocks, clock, contexts, file, shadow, thread};
+use crate::{blocks, clock, contexts, file, libraries, shadow, thread};
 
 /// A stack is cut after this many calls, or a deep recursion would take quadratic space.
 const MAX_CALLS: usize = 2048;
 
 unsafe extern "C" {
     /// From the instrumented module: a profile with a context for each call site, whose count is
-    /// the site's number.
+    /// the site's number, and whose bytes are 1 if it calls a library that keeps blocks to itself.
     static heapsplit_record_sites: u8;
     static heapsplit_record_sites_size: usize;
 }
@@ -63,6 +63,23 @@ extern "C" fn stop(signal: c_int) {
         heapsplit_record_finish();
         swap_handler(signal, Some(sys::SIG_DFL));
         sys::kill(sys::getpid(), signal);
+    }
+}
+
+/// The program calls this before `raise`, as a handler does that has put the default back.
+#[unsafe(no_mangle)]
+extern "C" fn heapsplit_record_raise(signal: c_int) {
+    let ends_process = [sys::SIGINT, sys::SIGTERM, sys::SIGABRT].contains(&signal);
+    if ends_process && swap_handler(signal, None) == sys::SIG_DFL {
+        heapsplit_record_finish();
+    }
+}
+
+/// The same before `kill`.
+#[unsafe(no_mangle)]
+extern "C" fn heapsplit_record_kill(process: c_int, signal: c_int) {
+    if process == 0 || process == sys::getpid() {
+        heapsplit_record_raise(signal);
     }
 }
 
@@ -118,13 +135,28 @@ fn gather() -> Profile<'static> {
     let (mut profile, mut sites, mut stack) = (Profile::default(), Sites::read(), Vec::new());
     for (context, totals) in ended.chain(live).filter(|it| it.1.is_used()) {
         let truncated = sites.spell(context as u32, &mut profile, &mut stack);
-        profile.add(&stack, &totals.measures(run_bytes, truncated));
+        let least_windows = match sites.ends_in_library(context as u32) {
+            true => libraries::active_windows(),
+            false => 0,
+        };
+        profile.add(
+            &stack,
+            &totals.measures(run_bytes, truncated, least_windows),
+        );
     }
     profile
 }
 
-/// Each call site's frames, outermost first, and their indexes in the profile once they are used.
-struct Sites(Vec<(Vec<Frame<'static>>, Vec<u32>)>);
+#[derive(Clone, Default)]
+struct Site {
+    /// Outermost first.
+    frames: Vec<Frame<'static>>,
+    /// The frames' indexes in the profile, once they are used.
+    indexes: Vec<u32>,
+    calls_library: bool,
+}
+
+struct Sites(Vec<Site>);
 
 impl Sites {
     fn read() -> Self {
@@ -135,12 +167,18 @@ impl Sites {
                 heapsplit_record_sites_size,
             )
         };
-        let mut sites: Vec<(Vec<_>, _)> = Vec::new();
-        profile::read(table, |frames, &[number, ..]| {
+        let mut sites: Vec<Site> = Vec::new();
+        profile::read(table, |frames, &[number, calls_library, ..]| {
             sites.resize(sites.len().max(number as usize + 1), Default::default());
-            sites[number as usize].0 = frames.to_vec();
+            sites[number as usize].frames = frames.to_vec();
+            sites[number as usize].calls_library = calls_library > 0;
         });
         Self(sites)
+    }
+
+    fn ends_in_library(&self, context: u32) -> bool {
+        let site = contexts::split(context).and_then(|(_, site)| self.0.get(site as usize));
+        site.is_some_and(|it| it.calls_library)
     }
 
     /// Puts a context's frames in `stack`, outermost first, and returns whether it was cut.
@@ -155,7 +193,10 @@ impl Sites {
             let Some((parent, site)) = contexts::split(context) else {
                 break;
             };
-            if let Some((frames, indexes)) = self.0.get_mut(site as usize) {
+            if let Some(Site {
+                frames, indexes, ..
+            }) = self.0.get_mut(site as usize)
+            {
                 indexes.extend(frames[indexes.len()..].iter().map(|&it| profile.intern(it)));
                 stack.extend(indexes.iter().rev());
             }

@@ -18,6 +18,7 @@ mod common;
 mod contexts;
 mod ending;
 mod file;
+mod libraries;
 mod lock;
 mod profile;
 mod scratch;
@@ -46,6 +47,7 @@ extern "C" fn start() {
     sys::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
     mimalloc::mi_process_init();
     blocks::start();
+    libraries::start();
 }
 
 extern "C" fn before_fork() {

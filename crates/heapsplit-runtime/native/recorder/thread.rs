@@ -13,6 +13,8 @@ use crate::{clock, reserve};
 /// Deeper calls share the last slot.
 const MAX_DEPTH: usize = 1 << 22;
 const CACHE_SIZE: usize = 1 << 12;
+/// Above the site's number, a slot counts the tail calls in a row that led to it.
+const SITE_MASK: u32 = (1 << 30) - 1;
 
 /// One call in progress. The program stores both fields at once, the context as 0.
 #[repr(C)]
@@ -31,6 +33,8 @@ pub struct Recording {
     pub unreported_bytes: Cell<u64>,
     /// Recent answers of `contexts::child`, each after its two arguments.
     cache: [Cell<[u32; 3]>; CACHE_SIZE],
+    /// A tail call looks at the slot before its own.
+    before_stack: Slot,
     stack: [Slot; MAX_DEPTH],
     pub totals: [Totals; MAX_CONTEXTS],
 }
@@ -182,7 +186,7 @@ impl Recording {
         let known = calls.iter().rposition(|slot| slot.context.get() != 0);
         let mut context = known.map_or(contexts::ROOT, |at| calls[at].context.get());
         for slot in &calls[known.map_or(0, |at| at + 1)..] {
-            context = self.child(context, slot.site.get());
+            context = self.child(context, slot.site.get() & SITE_MASK);
             slot.context.set(context);
         }
         context

@@ -120,7 +120,8 @@ impl Totals {
     }
 
     /// In the order and the units of `heapsplit-profile`'s fields.
-    pub fn measures(&self, run_bytes: u64, truncated: bool) -> Measures {
+    /// Each byte counts as touched in `least_windows` at least.
+    pub fn measures(&self, run_bytes: u64, truncated: bool, least_windows: u64) -> Measures {
         // Another thread may still be adding to the original.
         let this = self.clone();
         this.catch_up();
@@ -128,6 +129,9 @@ impl Totals {
         let run = real(run_bytes.max(1));
         let run_share = this.weighted_lifetime.get() / real(bytes.max(1)) / run;
         let windows = (bytes + this.inherited_bytes.get()).saturating_mul(clock::covered_work());
+        // A block that lives for part of the run can be touched only in that part.
+        let least_touched =
+            (real(bytes) * run_share * real(least_windows * clock::window_length())) as u64;
         [
             count,
             bytes,
@@ -144,7 +148,7 @@ impl Totals {
             count,
             this.ended[0].get() + this.ended[1].get(),
             bytes,
-            (this.touched.get() as u64).min(windows),
+            (this.touched.get() as u64).max(least_touched).min(windows),
             windows,
             (this.births[0].get() / run * 1e6) as u64,
             (this.births[1].get() / run / run * 1e6) as u64,

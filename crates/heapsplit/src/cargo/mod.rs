@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
 
-use crate::comparing::CompareArgs;
 use crate::files;
+use crate::measuring::CompareArgs;
 use crate::pipeline::Mode;
-use crate::splitting::{Split, SplitArgs};
+use crate::splitting::{Heaps, Split, SplitArgs};
 use options::{CargoArgs, command_line};
 use program::Program;
 
@@ -87,9 +87,9 @@ struct Common {
     /// The heap profile; several are summed
     #[arg(long = "use", value_name = "FILE", default_value = PROFILE)]
     profiles: Vec<PathBuf>,
-    /// Keep even the heaps that are not expected to pay for themselves
-    #[arg(long)]
-    all_heaps: bool,
+    /// Which heaps to keep
+    #[arg(long, value_name = "WHICH", default_value = "paying")]
+    heaps: Heaps,
     #[command(flatten)]
     split: SplitArgs,
     #[command(flatten)]
@@ -137,7 +137,7 @@ impl Common {
             args: &self.split,
             profiles: self.profiles.clone(),
             binary: None,
-            all_heaps: self.all_heaps,
+            heaps: self.heaps,
             allow_empty: false,
         }))
     }

@@ -46,7 +46,7 @@ impl Program {
         };
         let runtime = (mode.runtime().object(Language::Rust))
             .context("this heapsplit was not built for x86_64-unknown-linux-gnu")?;
-        let code = pipeline.compile(&self.optimised(&pipeline)?, mode)?;
+        let code = pipeline.compile(&self.optimised()?, mode)?;
         let objects = ["program.o", "runtime.o"].map(|it| capture.folder().join(it));
         files::write(&objects[0], |out| out.write_all(&code))?;
         files::write(&objects[1], |out| out.write_all(runtime))?;
@@ -63,17 +63,23 @@ impl Program {
     }
 
     /// The module's text. Optimising is the slowest step, so it is kept until the program changes.
-    fn optimised(&self, pipeline: &Pipeline<'_>) -> Result<files::Contents> {
+    fn optimised(&self) -> Result<files::Contents> {
         let capture = self.build.capture();
         let text = format!("optimised-{}.ll", self.llvm.version());
         let [text, own_allocator] = [&text, "own-allocator"].map(|it| capture.folder().join(it));
         if !text.exists() {
-            let unit = capture.module(&self.llvm)?;
+            let mut unit = capture.module(&self.llvm)?;
             if Capture::has_own_allocator(&unit) {
                 fs::write(&own_allocator, "")?;
             }
-            let optimised = pipeline.optimise(unit, Some(&capture.passes()))?;
-            files::write(&text, |out| out.write_all(&optimised))?;
+            progress(
+                "Optimising",
+                format_args!("{} as one module", self.project.name()),
+            );
+            unit.verify()?;
+            unit.run_passes(&capture.passes())?;
+            unit.verify()?;
+            files::write(&text, |out| out.write_all(&unit.text()))?;
         }
         if own_allocator.exists() {
             crate::tell(OWN_ALLOCATOR);

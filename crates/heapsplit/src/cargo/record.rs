@@ -63,7 +63,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     progress("Running", &recorder);
     let mut command = recorder.command(&args.arguments);
     let status = if args.append {
-        run_in_foreground(command.env(PROFILE_VARIABLE, &path))?
+        append(&path, &mut command).with_context(|| format!("nothing was added to {name}"))?
     } else {
         replace(&path, &mut command).with_context(|| format!("{name} was not replaced"))?
     };
@@ -78,15 +78,23 @@ pub(super) fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
+fn append(profile: &Path, command: &mut Command) -> Result<ExitStatus> {
+    let before = fs::read(profile).ok();
+    let status = run_in_foreground(command.env(PROFILE_VARIABLE, profile))?;
+    ensure!(fs::read(profile).ok() != before, no_profile(status));
+    Ok(status)
+}
+
+fn no_profile(status: ExitStatus) -> String {
+    format!("the program ended ({status}) without writing a profile")
+}
+
 /// The recorder adds to a profile, so it gets a file of its own, which then replaces the old one.
 fn replace(profile: &Path, command: &mut Command) -> Result<ExitStatus> {
     let draft = profile.with_added_extension(format!("{}.new", std::process::id()));
     _ = fs::remove_file(&draft);
     let status = run_in_foreground(command.env(PROFILE_VARIABLE, &draft))?;
-    ensure!(
-        draft.exists(),
-        "the program ended ({status}) without writing a profile"
-    );
+    ensure!(draft.exists(), no_profile(status));
     fs::rename(&draft, profile).with_context(|| format!("the run is in {}", draft.display()))?;
     Ok(status)
 }

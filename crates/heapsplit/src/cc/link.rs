@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use heapsplit_build::cc::{Link, Merged, Product, Toolchain, prepare};
 use heapsplit_llvm::{Allocators, Delivery};
 use heapsplit_runtime::{LINK_ARGUMENTS, Language};
@@ -49,8 +49,7 @@ fn build(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Re
             args: &args.split,
             profiles: args.profiles.iter().map(|it| find_upwards(it)).collect(),
             binary: args.binary.as_deref().map(find_upwards),
-            // The estimate is blind to what libraries touch, so here it only advises.
-            all_heaps: !args.paying_heaps,
+            heaps: args.heaps,
             // A build also links tools and tests that the profile never saw.
             allow_empty: true,
         }),
@@ -75,8 +74,10 @@ fn build(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Re
             Delivery::Runtime
         },
     };
-    let text = prepare(&pipeline.optimise(llvm.parse(merged.bitcode())?, None)?);
-    check_module(&text, tcmalloc)?;
+    let unit = llvm.parse(merged.bitcode())?;
+    unit.verify()?;
+    let text = prepare(&unit.text(), tcmalloc)?;
+    drop(unit);
     let object = pipeline.compile(&text, &mode)?;
     if tcmalloc {
         let linked = link.finish(merged, &[&object], &[], true);
@@ -99,23 +100,6 @@ fn find_upwards(path: &Path) -> PathBuf {
     above
         .find(|it| !path.exists() && it.is_file())
         .unwrap_or_else(|| path.to_owned())
-}
-
-fn check_module(text: &[u8], keeps_allocator: bool) -> Result<()> {
-    let has = |line: &[u8], part: &[u8]| line.windows(part.len()).any(|it| it == part);
-    for line in text.split(|&byte| byte == b'\n') {
-        // lld writes a ThinLTO module over the merged one.
-        if line.starts_with(b"source_filename") && !has(line, b"\"ld-temp.o\"") {
-            bail!(
-                "an input was compiled with -flto=thin; compile it with `heapsplit cc`, or with -fno-lto"
-            );
-        }
-        ensure!(
-            keeps_allocator || !(line.starts_with(b"define ") && has(line, b" @malloc(")),
-            "the program defines its own malloc, which heapsplit has to replace; build without it"
-        );
-    }
-    Ok(())
 }
 
 fn tell_next_step(args: &Args, link: &Link, merged: &Merged, name: &str) {

@@ -16,7 +16,7 @@ use heapsplit_build::cc::Toolchain;
 use heapsplit_runtime::HEADER;
 
 use crate::files;
-use crate::splitting::SplitArgs;
+use crate::splitting::{Heaps, SplitArgs};
 
 /// Holds the driver's own options while clang runs, each after `SEPARATOR`.
 const OPTIONS_VARIABLE: &str = "HEAPSPLIT_LINKING";
@@ -35,7 +35,7 @@ HEAPSPLIT_CLANG and HEAPSPLIT_LLD choose the tools.";
 #[command(disable_version_flag = true, group = clap::ArgGroup::new("mode").required(true).multiple(true))]
 pub(crate) struct Args {
     /// Build a program that writes heapsplit.profile when it ends
-    #[arg(long, group = "mode", conflicts_with_all = ["profiles", "no_hints"])]
+    #[arg(long, group = "mode", conflicts_with_all = ["profiles", "no_hints", "json", "report", "min_hinted"])]
     record: bool,
     /// Split the heap by this profile, ours or LLVM's; a relative path is also sought in parent folders
     #[arg(long = "use", value_name = "PROFILE", group = "mode")]
@@ -43,12 +43,12 @@ pub(crate) struct Args {
     /// The profiled executable, needed for LLVM's raw profiles
     #[arg(long, value_name = "FILE", requires = "profiles")]
     binary: Option<PathBuf>,
-    /// Build on the same allocator but unsplit, as the baseline for `heapsplit compare`
-    #[arg(long, group = "mode")]
+    /// Build on the same allocator but unsplit, as the baseline for `heapsplit compare`; overrides --use
+    #[arg(long, group = "mode", conflicts_with_all = ["json", "report", "min_hinted"])]
     no_hints: bool,
-    /// Leave out the heaps that are not expected to pay for themselves [default: keep all]
-    #[arg(long)]
-    paying_heaps: bool,
+    /// Which heaps to keep
+    #[arg(long, value_name = "WHICH", default_value = "all")]
+    heaps: Heaps,
     /// Print heapsplit.h, which is also on the include path of every compilation
     #[arg(long, group = "mode")]
     print_header: bool,

@@ -146,6 +146,6 @@ fn likely_cause(module: &Module<'_>, matching: &Matching) -> &'static str {
          and build both with -fdebug-info-for-profiling"
     } else {
         "none of its allocation calls is in this module; it may be another program's, one side may \
-         lack -fdebug-info-for-profiling, or the allocator may need naming with --allocator"
+         lack -fdebug-info-for-profiling, or the allocator may need naming (heapsplit clone --allocator)"
     }
 }

@@ -89,10 +89,9 @@ fn a_stopped_service_leaves_a_profile_under_its_own_cargo_profile() {
     ));
     assert_has(&recorded.err, "build --profile small --use my.profile");
     assert!(folder.read("out").starts_with("sum "), "it must not unwind");
-    assert_has(
-        &folder.run("heapsplit show my.profile").out,
-        "in 120000 blocks",
-    );
+    let shown = folder.run("heapsplit show my.profile 2>&1").out;
+    assert_has(&shown, "in 120000 blocks");
+    assert!(!shown.contains("without debug info"), "{shown}");
 
     let before = std::fs::read(folder.path("my.profile")).unwrap();
     folder.run(&format!(
@@ -116,7 +115,7 @@ fn a_test_is_recorded_in_its_package_and_gains_nothing() {
             .err
     };
     assert_has(&build(""), "is left out");
-    assert_has(&build("--all-heaps"), "but is kept");
+    assert_has(&build("--heaps all"), "but is kept");
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn a_make_project_is_split_and_compared() {
     assert_eq!(run_split(&folder, "./app"), (expected.clone(), [0, 0]));
     folder.run("mv app baseline && sed -i '1i /* An edit after recording. */' store.c");
     assert_has(
-        &make("--use heapsplit.profile --paying-heaps"),
+        &make("--use heapsplit.profile --heaps paying"),
         "fewer pages touched",
     );
     let (output, [cold, _]) = run_split(&folder, "./app");

@@ -111,10 +111,12 @@ fn every_ending_leaves_a_profile() {
         ("exec", 0, 1),
         ("elsewhere", 0, 1),
         ("handled", 0, 2),
+        ("again", 143, 1),
+        ("assert", 134, 1),
     ];
     for (ending, status, churns) in endings {
         let ran = folder.run(&format!(
-            "HEAPSPLIT_PROFILE={ending}.profile env --default-signal ./app {ending}; echo $?"
+            "ulimit -c 0; HEAPSPLIT_PROFILE={ending}.profile env --default-signal ./app {ending}; echo $?"
         ));
         assert_eq!(ran.out, format!("{status}\n"), "{ending}");
         assert_eq!(
@@ -169,4 +171,38 @@ fn a_write_that_fails_leaves_the_old_profile_whole() {
     assert_eq!(temporaries(&folder, "heapsplit.profile"), CHURN);
     let files = folder.run("ls heapsplit.profile*").out;
     assert_eq!(files, "heapsplit.profile\n");
+}
+
+#[test]
+fn a_threshold_decides_what_is_cold_in_a_recorded_profile_too() {
+    let folder = Folder::new();
+    folder.write("p", include_bytes!("../data/recorded-v1.profile"));
+    let cold = |options| {
+        folder
+            .run(&format!("heapsplit show p --type cold {options}"))
+            .out
+    };
+    assert_has(&cold(""), "1. cold: 2.9 MiB");
+    assert!(!cold("--lifetime-types --cold-lifetime 1h").contains("1. cold"));
+}
+
+/// The fixture is a run of `examples/c-store`, stored by the first release.
+#[test]
+fn a_profile_recorded_in_version_1_opens_whole_and_takes_more_runs() {
+    let folder = with_program();
+    let stored = include_bytes!("../data/recorded-v1.profile");
+    folder.write("heapsplit.profile", stored);
+    folder.run("./app");
+    let profile = read(&folder, "heapsplit.profile");
+    assert_eq!(blocks_and_bytes(&profile, "temporary").0, CHURN);
+    let contexts = allocated_in(&profile, "buffer_new");
+    let payloads = contexts.iter().find(|it| it.bytes() == 3_000_000).unwrap();
+    assert_eq!(payloads.count(), 50_000);
+    assert_eq!(payloads.surviving_share(), Some(1.0));
+    assert!(payloads.touched_share().is_some_and(|it| it < 0.07));
+    assert!(
+        payloads
+            .births()
+            .is_some_and(|it| it.start < 0.01 && it.end > 0.98)
+    );
 }

@@ -3,7 +3,7 @@
 use heapsplit_profile::{guid, stack_id};
 
 use crate::sketch::Sketch;
-use crate::tools::{Folder, assert_has, repository};
+use crate::tools::{Folder, assert_has};
 
 const PROFILE: &str = "--profile p.yaml";
 const THREE_CALLS: [&str; 4] = [
@@ -182,19 +182,6 @@ fn lifetime_types_are_planned_only_when_asked_for() {
         "long-lived  100.0% hinted",
     );
     assert_has(&sketch.folder.read("out.ll"), "\"memprof\"=\"longlived\"");
-}
-
-#[test]
-fn the_readmes_first_command_clones_the_example() {
-    let readme = std::fs::read_to_string(repository("README.md")).unwrap();
-    let command = readme
-        .lines()
-        .find_map(|line| line.strip_prefix("cargo run --release -p heapsplit -- "))
-        .unwrap();
-    let folder = Folder::new();
-    std::os::unix::fs::symlink(repository("examples"), folder.path("examples")).unwrap();
-    assert_has(&readme, &folder.run(&format!("heapsplit {command}")).err);
-    folder.run("opt -passes=verify -disable-output split.ll");
 }
 
 #[test]

@@ -1,4 +1,5 @@
 /* A case for the recorder for each argument. Tests know a block by its function's name. */
+#include <assert.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -54,6 +55,11 @@ static void chain(int signal, siginfo_t *info, void *context) {
   if (replaced.sa_handler != SIG_DFL) replaced.sa_sigaction(signal, info, context);
 }
 
+static void give_up(int number) {
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
 int main(int argc, char **argv) {
   const char *name = argc > 1 ? argv[1] : "";
   churn(NULL);
@@ -63,6 +69,8 @@ int main(int argc, char **argv) {
   if (strcmp(name, "exit") == 0) _exit(3);
   if (strcmp(name, "exec") == 0) execlp("true", "true", (char *)NULL);
   if (strcmp(name, "elsewhere") == 0) return chdir("/");
+  assert(strcmp(name, "assert") != 0);
+  if (strcmp(name, "again") == 0 && signal(SIGTERM, give_up) != SIG_ERR) raise(SIGTERM);
   if (strcmp(name, "handled") == 0) {
     sigaction(SIGTERM, &(struct sigaction){.sa_sigaction = chain, .sa_flags = SA_SIGINFO}, &replaced);
     raise(SIGTERM);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use heapsplit_build::compare::{Memory, Meter, Outcome};
 use heapsplit_report::Bytes;
 
@@ -71,6 +71,10 @@ impl CompareArgs {
             "the split build's output or exit status differs from the baseline's"
         );
         let status = expected.status();
+        let mut endings = after.outcomes.iter().map(Outcome::status);
+        if let Some(failure) = endings.find(|it| status.success() && !it.success()) {
+            bail!("the split build failed ({failure}), and the baseline did not");
+        }
         ensure!(
             status.success(),
             "the program failed ({status}); run it by hand to see why"
