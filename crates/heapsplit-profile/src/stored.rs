@@ -1,4 +1,4 @@
-//! The `heapsplit.profile` format. `docs/profiles.md` describes its layout.
+//! The `heapsplit.profile` format. `docs/formats-and-limits.md` describes its layout.
 
 use crate::cursor::Cursor;
 use crate::measures::FIELD_COUNT;

@@ -49,7 +49,7 @@ impl Cause {
         match self {
             Self::Outside => (
                 "allocated outside the module",
-                "link that code into the module, or name its allocating function (heapsplit clone --allocator)",
+                "none for a standard library's own blocks; other code needs debug info and a place in the module, or `heapsplit clone --allocator`",
             ),
             Self::Unmatched => (
                 "frames fit no call of the module",

@@ -168,7 +168,13 @@ fn table(before: &Side, after: &Side) -> Result<String> {
     let spread = format!("  (pairs: {least} to {most})");
     let seconds = [before, after].map(|side| format!("{:.3} s", median(side.seconds.clone())));
     row("CPU time", seconds, median(ratios), &spread)?;
-    if memory.is_none() {
+    if after.heaps.matches(" not-cold: ").count() > 1 {
+        writeln!(
+            table,
+            "{:<18}it starts other processes: each has its heaps below, but only the first is measured",
+            "warning"
+        )?;
+    } else if memory.is_none() {
         writeln!(
             table,
             "{:<18}not measured: the run is too short; give it more work",

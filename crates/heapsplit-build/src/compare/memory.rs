@@ -101,7 +101,9 @@ fn read_and_clear(process: u32) -> io::Result<Memory> {
     Ok(Memory {
         touched: own_touched(&mappings),
         resident: mappings.lines().filter_map(|it| size(it, "Rss:")).sum(),
-        peak: peak.ok_or_else(|| io::Error::other("this kernel's /proc does not report VmHWM"))?,
+        peak: peak.ok_or_else(|| {
+            io::Error::other("/proc does not show its memory, as when its main thread has ended")
+        })?,
     })
 }
 

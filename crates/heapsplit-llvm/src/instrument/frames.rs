@@ -13,8 +13,6 @@ const ENDINGS: &[&str] = &[
     "_exit",
     "_Exit",
     "quick_exit",
-    "abort",
-    "__assert_fail",
     "daemon",
     "execl",
     "execle",
@@ -30,7 +28,7 @@ const LEAVE: &str = "call void @heapsplit.leave(ptr %heapsplit.slot)";
 
 pub(super) struct Frames<'m> {
     module: &'m Module<'m>,
-    reach: Reach,
+    pub reach: Reach,
     jumps: Jumps,
     pub table: SiteTable<'m>,
 }
@@ -61,7 +59,7 @@ impl<'m> Frames<'m> {
             );
         }
         for call in calls {
-            self.warn_of_ending(call, edits);
+            self.watch_endings(call, edits);
             self.push_site(call, edits);
         }
         // The module's own callers set the stack before each call, so only outside ones need this.
@@ -70,22 +68,20 @@ impl<'m> Frames<'m> {
         }
     }
 
-    fn warn_of_ending(&self, call: &Call, edits: &mut Edits) {
+    fn watch_endings(&self, call: &Call, edits: &mut Edits) {
         let module = self.module;
         let (Some(name), None) = (module.callee_name(call), module.callee_function(call)) else {
             return;
         };
         let name = String::from_utf8_lossy(name);
-        let (probe, arguments) = match &*name {
-            "raise" | "kill" => (&*name, module.slice(call.arguments)),
-            name if ENDINGS.contains(&name) => ("finish", &[][..]),
-            _ => return,
-        };
-        let arguments = String::from_utf8_lossy(arguments);
-        edits.precede(
-            call.start,
-            format_args!("call void @heapsplit_record_{probe}({arguments})"),
-        );
+        if ENDINGS.contains(&&*name) {
+            edits.precede(
+                call.start,
+                format_args!("call void @heapsplit_record_finish()"),
+            );
+        } else if matches!(&*name, "signal" | "sigaction") {
+            edits.replace(call.callee, format_args!("@heapsplit_record_{name}"));
+        }
     }
 
     fn push_site(&mut self, call: &Call, edits: &mut Edits) {
@@ -96,9 +92,6 @@ impl<'m> Frames<'m> {
             return;
         }
         let enters_library = self.reach.enters_library(self.module, call);
-        if enters_library {
-            edits.precede(call.start, format_args!("call void @heapsplit.library()"));
-        }
         let site = self.table.site(call, enters_library);
         let probe = match self.jumps.contains(self.module, call) {
             true => "jump",

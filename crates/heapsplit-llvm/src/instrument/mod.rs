@@ -5,6 +5,7 @@ mod blocks;
 mod edits;
 mod frames;
 mod jumps;
+mod libraries;
 mod reach;
 mod scopes;
 mod shims;
@@ -41,8 +42,12 @@ impl Module<'_> {
             let blocks = blocks::read(self, index);
             accesses::add_probes(self, &blocks, &mut edits);
             frames.add_probes(index, &blocks, &mut edits);
+            if allocators.library_calls {
+                libraries::add_probes(self, &frames.reach, index, &blocks, &mut edits);
+            }
         }
         edits.append(PROBES);
+        libraries::declare(self, &mut edits);
         edits.append(&frames.table.finish()?);
         edits.write(self.text, out)
     }

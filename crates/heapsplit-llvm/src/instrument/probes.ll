@@ -7,13 +7,14 @@
 @heapsplit_record_shadow = external hidden constant ptr
 @heapsplit_record_window = external hidden global i64
 @heapsplit_record_libraries = external hidden global ptr
+@heapsplit_record_code = external hidden global [2 x ptr]
 
 declare hidden ptr @heapsplit_record_slot() cold nounwind
 declare hidden void @heapsplit_record_work() cold nounwind
 declare hidden void @heapsplit_record_range(ptr, i64) nounwind
 declare hidden void @heapsplit_record_finish() nounwind
-declare hidden void @heapsplit_record_raise(i32) nounwind
-declare hidden void @heapsplit_record_kill(i32, i32) nounwind
+declare hidden i32 @heapsplit_record_sigaction(i32, ptr, ptr) nounwind
+declare hidden ptr @heapsplit_record_signal(i32, ptr) nounwind
 
 ; A function keeps one slot for all its calls, so unwinding and longjmp need no repair.
 define private ptr @heapsplit.enter() alwaysinline nounwind {
@@ -37,25 +38,40 @@ define private void @heapsplit.call(ptr %slot, i64 %site) alwaysinline nounwind 
   ret void
 }
 
-; A tail call that may be one of an endless chain. The top two bits of a site count those in a
-; row, and after three the frames are dropped.
+; A tail call that may be one of an endless chain. The top four bits of a site count those in a
+; row. After fifteen the stack stops growing, and the caller's slot gets the context for a cut.
 define private void @heapsplit.jump(ptr %slot, i64 %site) alwaysinline nounwind {
+start:
   %callers = getelementptr i64, ptr %slot, i64 -1
   %word = load volatile i64, ptr %callers
-  %row = and i64 %word, 3221225472
-  %full = icmp eq i64 %row, 3221225472
-  %longer = add i64 %row, 1073741824
+  %row = and i64 %word, u0xF0000000
+  %full = icmp eq i64 %row, u0xF0000000
+  br i1 %full, label %cut, label %push
+cut:
+  store volatile i64 u0x1F0000000, ptr %callers
+  call void @heapsplit.leave(ptr %slot)
+  ret void
+push:
+  %longer = add i64 %row, u0x10000000
   %marked = or i64 %site, %longer
-  store volatile i64 %marked, ptr %slot
-  %next = getelementptr i64, ptr %slot, i64 1
-  %top = select i1 %full, ptr %slot, ptr %next
-  store volatile ptr %top, ptr @heapsplit_record_thread
+  call void @heapsplit.call(ptr %slot, i64 %marked)
   ret void
 }
 
-define private void @heapsplit.library() alwaysinline nounwind {
+; Notes a call to or from `code`, if that is in a library.
+define private void @heapsplit.library(ptr %code) alwaysinline nounwind {
+start:
+  %first = load ptr, ptr @heapsplit_record_code
+  %last = load ptr, ptr getelementptr (ptr, ptr @heapsplit_record_code, i64 1)
+  %below = icmp ult ptr %code, %first
+  %above = icmp ugt ptr %code, %last
+  %outside = or i1 %below, %above
+  br i1 %outside, label %mark, label %done
+mark:
   %marker = load ptr, ptr @heapsplit_record_libraries
   call void @heapsplit.touch(ptr %marker, i64 0)
+  br label %done
+done:
   ret void
 }
 

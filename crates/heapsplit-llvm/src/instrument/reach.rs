@@ -23,9 +23,16 @@ const PLAIN: &[&str] = &[
     "fmod",
 ];
 
-/// The C++ library's functions start with these. It hands its blocks to the program, whose
-/// accesses to them are seen.
-const CXX_LIBRARY: &[&str] = &["_ZSt", "_ZNS", "_ZNKS", "_ZNOS", "__cxa_"];
+/// libstdc++'s functions that allocate text start with these. They hand the blocks to the
+/// program, whose accesses to them are seen.
+const STRING_FUNCTIONS: &[&str] = &[
+    "_ZNSt7__cxx1112basic_string",
+    "_ZNKSt7__cxx1112basic_string",
+    "_ZStpl",
+    "_ZSt7getline",
+    "_ZNSt13runtime_errorC",
+    "_ZNSt11logic_errorC",
+];
 /// These C functions do the same.
 const GIVERS: &[&str] = &[
     "asprintf",
@@ -93,7 +100,9 @@ impl Reach {
     /// Whether the call enters a library that may keep blocks, and use them unseen.
     pub fn enters_library(&self, module: &Module<'_>, call: &Call) -> bool {
         let gives_blocks = |name: &[u8]| {
-            CXX_LIBRARY.iter().any(|it| name.starts_with(it.as_bytes()))
+            STRING_FUNCTIONS
+                .iter()
+                .any(|it| name.starts_with(it.as_bytes()))
                 || GIVERS.iter().any(|it| it.as_bytes() == name)
         };
         module.callee_function(call).is_none()

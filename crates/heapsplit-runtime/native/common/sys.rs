@@ -35,6 +35,7 @@ pub const MADV_COLD: c_int = 20;
 pub const MADV_PAGEOUT: c_int = 21;
 pub const SEEK_DATA: c_int = 3;
 pub const SEEK_HOLE: c_int = 4;
+pub const SIGHUP: c_int = 1;
 pub const SIGINT: c_int = 2;
 pub const SIGABRT: c_int = 6;
 pub const SIGTERM: c_int = 15;
@@ -105,7 +106,12 @@ unsafe extern "C" {
         start: extern "C" fn(usize) -> usize,
         argument: usize,
     ) -> c_int;
-    pub fn sigaction(signal: c_int, new: Option<&SignalAction>, old: &mut SignalAction) -> c_int;
+    pub fn sigaction(
+        signal: c_int,
+        new: Option<&SignalAction>,
+        old: Option<&mut SignalAction>,
+    ) -> c_int;
+    pub fn signal(signal: c_int, handler: usize) -> usize;
     pub fn mmap(
         at: *mut u8,
         size: usize,

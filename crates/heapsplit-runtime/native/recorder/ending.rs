@@ -3,14 +3,14 @@
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
-use core::ffi::{CStr, c_char, c_int};
+use core::ffi::{CStr, c_char};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr};
 
 use crate::common::{run_from, sys};
 use crate::profile::{self, Frame, Profile};
 use crate::totals::Totals;
-use crate::{blocks, clock, contexts, file, libraries, shadow, thread};
+use crate::{blocks, clock, contexts, file, libraries, shadow, signals, thread};
 
 /// A stack is cut after this many calls, or a deep recursion would take quadratic space.
 const MAX_CALLS: usize = 2048;
@@ -38,56 +38,14 @@ run_from!(".init_array.00100", prepare);
 
 extern "C" fn prepare() {
     PATH.store(file::destination().into_raw(), Relaxed);
-    for signal in [sys::SIGINT, sys::SIGTERM] {
-        if swap_handler(signal, None) == sys::SIG_DFL {
-            swap_handler(signal, Some(stop as *const () as usize));
-        }
-    }
-}
-
-fn swap_handler(signal: c_int, handler: Option<usize>) -> usize {
-    let new = handler.map(|handler| sys::SignalAction {
-        handler,
-        flags: sys::SA_RESTART,
-        ..Default::default()
-    });
-    let mut old = sys::SignalAction::default();
-    // SAFETY: the handler is `stop` or the default.
-    unsafe { sys::sigaction(signal, new.as_ref(), &mut old) };
-    old.handler
-}
-
-extern "C" fn stop(signal: c_int) {
-    // A handler of the program's own may pass the signal on to the one that it replaced.
-    if swap_handler(signal, None) == stop as *const () as usize {
-        heapsplit_record_finish();
-        swap_handler(signal, Some(sys::SIG_DFL));
-        sys::kill(sys::getpid(), signal);
-    }
-}
-
-/// The program calls this before `raise`, as a handler does that has put the default back.
-#[unsafe(no_mangle)]
-extern "C" fn heapsplit_record_raise(signal: c_int) {
-    let ends_process = [sys::SIGINT, sys::SIGTERM, sys::SIGABRT].contains(&signal);
-    if ends_process && swap_handler(signal, None) == sys::SIG_DFL {
-        heapsplit_record_finish();
-    }
-}
-
-/// The same before `kill`.
-#[unsafe(no_mangle)]
-extern "C" fn heapsplit_record_kill(process: c_int, signal: c_int) {
-    if process == 0 || process == sys::getpid() {
-        heapsplit_record_raise(signal);
-    }
+    signals::start();
 }
 
 run_from!(".fini_array.00102", heapsplit_record_finish);
 
-/// The program also calls this before `_exit`, `abort` and `exec`.
+/// The program also calls this before `_exit` and `exec`.
 #[unsafe(no_mangle)]
-extern "C" fn heapsplit_record_finish() {
+pub extern "C" fn heapsplit_record_finish() {
     // The child of `vfork` shares its parent's memory, and must leave it alone.
     let path = PATH.load(Relaxed);
     if sys::getpid() != PROCESS.load(Relaxed) || path.is_null() {

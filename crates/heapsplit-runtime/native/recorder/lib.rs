@@ -23,6 +23,7 @@ mod lock;
 mod profile;
 mod scratch;
 mod shadow;
+mod signals;
 mod thread;
 mod totals;
 

@@ -14,7 +14,7 @@ use crate::{clock, reserve};
 const MAX_DEPTH: usize = 1 << 22;
 const CACHE_SIZE: usize = 1 << 12;
 /// Above the site's number, a slot counts the tail calls in a row that led to it.
-const SITE_MASK: u32 = (1 << 30) - 1;
+const SITE_MASK: u32 = (1 << 28) - 1;
 
 /// One call in progress. The program stores both fields at once, the context as 0.
 #[repr(C)]

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use heapsplit_build::cc::{Link, Merged, Product, Toolchain, prepare};
 use heapsplit_llvm::{Allocators, Delivery};
 use heapsplit_runtime::{LINK_ARGUMENTS, Language};
@@ -54,6 +54,14 @@ fn build(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Re
             allow_empty: true,
         }),
     };
+    if let Mode::Use(split) = &mode
+        && let Some(absent) = split.profiles.iter().find(|it| !it.exists())
+    {
+        bail!(
+            "there is no profile {}; build with --record and run the program first",
+            absent.display()
+        );
+    }
     let runtime = mode
         .runtime()
         .object(Language::C)
@@ -126,7 +134,7 @@ fn tell_next_step(args: &Args, link: &Link, merged: &Merged, name: &str) {
         ));
     } else if !args.no_hints {
         tell(format_args!(
-            "Next: build a baseline with --no-hints, then run `heapsplit compare BASELINE {name}`."
+            "Next: build a baseline with --no-hints, then give it and {name} to `heapsplit compare`."
         ));
     }
 }

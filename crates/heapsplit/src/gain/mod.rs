@@ -118,8 +118,8 @@ impl fmt::Display for Gain {
             )?;
         }
         let fate = match self.keeps_idle {
-            true => "but is kept",
-            false => "and is left out",
+            true => "but is kept (see --heaps)",
+            false => "and is left out (see --heaps)",
         };
         (self.idle.iter())
             .try_for_each(|it| write!(f, "\n{:12}a {it} heap would not pay, {fate}", ""))

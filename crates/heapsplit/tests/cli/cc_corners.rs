@@ -2,7 +2,15 @@
 
 use crate::cargo::arrived;
 use crate::cc::with_sources;
-use crate::tools::assert_has;
+use crate::tools::{Folder, assert_has};
+
+/// Returns the split program's account of its heaps.
+fn record_and_split(folder: &Folder, compiler: &str, arguments: &str) -> String {
+    let build = |mode| format!("heapsplit {compiler} {mode} {arguments}");
+    let [record, split] = ["--record", "--use heapsplit.profile"].map(build);
+    let steps = format!("rm -f heapsplit.profile && {record} && ./a.out && {split}");
+    (folder.run(&format!("{steps} && HEAPSPLIT_STATS=1 ./a.out"))).err
+}
 
 #[test]
 fn endless_tail_calls_grow_neither_the_stack_nor_the_profile() {
@@ -18,20 +26,31 @@ fn endless_tail_calls_grow_neither_the_stack_nor_the_profile() {
     // With the temporaries that `asprintf` makes, its blocks are mid-lived.
     assert!(arrived(&split, "mid-lived") >= 20_000 * 200, "{split}");
     let profile = folder.path("heapsplit.profile").metadata().unwrap();
-    assert!(profile.len() < 5_000);
+    assert!(profile.len() < 10_000);
 }
 
 #[test]
 fn busy_memory_that_no_load_shows_is_not_cold() {
     let folder = with_sources("");
     folder.run("clang -O2 -shared -fPIC counters.c -o libcounters.so");
-    let [_, split] = ["--record", "--use heapsplit.profile"].map(|mode| {
-        let link = "-L. -lcounters -Wl,-rpath,.";
-        let build = format!("heapsplit cc {mode} -O2 -mavx2 unseen.c {link}");
-        (folder.run(&format!("{build} && HEAPSPLIT_STATS=1 ./a.out"))).err
-    });
-    assert_eq!(arrived(&split, "cold"), 0, "{split}");
-    assert!(arrived(&split, "long-lived") > 6_000_000, "{split}");
+    for way in ["-DTHROUGH_POINTER=0", "-DTHROUGH_POINTER=1"] {
+        let build = format!("-O2 -mavx2 {way} unseen.c -L. -lcounters -Wl,-rpath,.");
+        let stats = record_and_split(&folder, "cc", &build);
+        assert_eq!(arrived(&stats, "cold"), 0, "{stats}");
+        assert!(arrived(&stats, "long-lived") > 6_000_000, "{stats}");
+    }
+}
+
+#[test]
+fn strings_behind_a_long_chain_of_tail_calls_are_cold_unless_libstdcxx_reads_them() {
+    let folder = with_sources("");
+    for links in [2, 8, 40] {
+        let build = format!("-O2 -DLINKS={links} forwarding.cpp");
+        let stats = record_and_split(&folder, "c++", &build);
+        // Past fifteen calls the two kinds cannot be told apart, so neither is cold.
+        let expected = if links < 15 { 10_000 * 101 } else { 0 };
+        assert_eq!(arrived(&stats, "cold"), expected, "{stats}");
+    }
 }
 
 #[test]

@@ -112,6 +112,7 @@ fn every_ending_leaves_a_profile() {
         ("elsewhere", 0, 1),
         ("handled", 0, 2),
         ("again", 143, 1),
+        ("default", 0, 1),
         ("assert", 134, 1),
     ];
     for (ending, status, churns) in endings {

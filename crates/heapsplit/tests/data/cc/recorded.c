@@ -71,6 +71,7 @@ int main(int argc, char **argv) {
   if (strcmp(name, "elsewhere") == 0) return chdir("/");
   assert(strcmp(name, "assert") != 0);
   if (strcmp(name, "again") == 0 && signal(SIGTERM, give_up) != SIG_ERR) raise(SIGTERM);
+  if (strcmp(name, "default") == 0) return signal(SIGTERM, SIG_IGN) == SIG_DFL ? 0 : 1;
   if (strcmp(name, "handled") == 0) {
     sigaction(SIGTERM, &(struct sigaction){.sa_sigaction = chain, .sa_flags = SA_SIGINFO}, &replaced);
     raise(SIGTERM);

@@ -3,12 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef THROUGH_POINTER
+#define THROUGH_POINTER 0
+#endif
+
 enum { ENTRIES = 1 << 20 };
 
 void *counters_new(void);
 long counters_add(void *counters);
 
 int *table;
+long (*volatile add)(void *counters) = counters_add;
 
 int main(void) {
   void *counters = counters_new();
@@ -16,7 +21,7 @@ int main(void) {
   __m256i places = _mm256_set_epi32(1, 200, 3000, 40000, 500000, 600000, 700000, 800000);
   long total = 0;
   for (int round = 0; round < 200; round++) {
-    total += counters_add(counters);
+    total += THROUGH_POINTER ? add(counters) : counters_add(counters);
     for (int read = 0; read < 2000; read++) {
       __m256i found = _mm256_i32gather_epi32(table, places, 4);
       places = _mm256_add_epi32(places, _mm256_add_epi32(found, _mm256_set1_epi32(7919)));
