@@ -9,7 +9,7 @@ set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf --one-file-system "$work"' EXIT
 git clone --quiet "$(dirname "$0")/.." "$work/source"
-cp -r "$work/source/examples" "$work/source/crates/affine-fuse/tests/workloads/chain.mlir" \
+cp -r "$work/source/examples" "$work/source/crates/affine-fuse/tests/cases/sibling_reduction.mlir" \
   "$work/source/crates/spirv-inline/tests/cases/early_return.comp" "$work"
 cd "$work"
 commands=(heapsplit spirv-inline affine-fuse)
@@ -52,7 +52,7 @@ run_everything() {
   glslangValidator --quiet -V early_return.comp -o shader.spv
   spirv-inline shader.spv -o inlined.spv
   spirv-val inlined.spv
-  affine-fuse chain.mlir -o fused.mlir
+  affine-fuse sibling_reduction.mlir -o fused.mlir 2>&1 | grep "pairs fused 1"
 }
 
 in_fresh_debian() {

@@ -17,7 +17,7 @@ pub(crate) struct Args {
     /// The program built with `heapsplit cc --use`
     split: PathBuf,
     #[command(flatten)]
-    comparing: CompareArgs,
+    measuring: CompareArgs,
     /// The arguments for both programs
     #[arg(last = true)]
     arguments: Vec<OsString>,
@@ -30,6 +30,6 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         command.args(&args.arguments);
         command
     };
-    args.comparing
+    args.measuring
         .compare(&|| command(&args.baseline), &|| command(&args.split))
 }

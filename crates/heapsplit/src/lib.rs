@@ -31,6 +31,7 @@ mod splitting;
 mod timings;
 mod verify;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -87,7 +88,7 @@ pub fn main() -> ExitCode {
     if let Some(result) = cc::as_linker() {
         return exit_code(result);
     }
-    exit_code(match Command::parse() {
+    exit_code(match Command::parse_from(arguments()) {
         Command::Clone(args) => clone::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Explain(args) => explain::run(&args),
@@ -117,6 +118,16 @@ pub fn cargo_main() -> ExitCode {
     #[cfg(not(target_os = "linux"))]
     let result = Err(heapsplit_build::Error::Platform(std::env::consts::OS.into()).into());
     exit_code(result)
+}
+
+/// After one of our own options, `cc --version` goes to clang, as build systems expect.
+fn arguments() -> Vec<OsString> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if matches!(&words[..], [_, driver, flag] if (driver == "cc" || driver == "c++") && flag == "--version")
+    {
+        words.remove(1);
+    }
+    words
 }
 
 fn exit_code(result: anyhow::Result<()>) -> ExitCode {

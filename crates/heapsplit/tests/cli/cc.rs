@@ -145,6 +145,7 @@ fn it_behaves_as_a_compiler_in_every_mode() {
         &folder.run("heapsplit cc --record --version").out,
         "clang version",
     );
+    assert_has(&folder.run("heapsplit cc --version").out, "heapsplit 0.");
     assert_has(&cc("-Wl,--version").out, "LLD");
     folder.write("my flags", "-c -O1 -g0\r\nbuffer.c store.c");
     cc("'@my flags'");
