@@ -1,0 +1,58 @@
+//! The README's commands and its library example, run as they are written.
+
+use std::fs;
+
+use crate::tools::{Folder, assert_has, repository};
+
+/// The contents of the README's code blocks in a language.
+fn blocks(language: &str) -> Vec<String> {
+    let readme = fs::read_to_string(repository("README.md")).unwrap();
+    let fenced = readme.split("```").skip(1).step_by(2);
+    let blocks = fenced.filter_map(|it| it.strip_prefix(language)?.strip_prefix('\n'));
+    blocks.map(str::to_owned).collect()
+}
+
+#[test]
+fn the_commands_work_once_installed_with_the_sources_gone() {
+    let folder = Folder::new();
+    folder.run(&format!(
+        "tar -C '{}' --exclude=target --exclude=node_modules --exclude=heapsplit.profile \
+           -c Cargo.toml Cargo.lock crates docs examples | tar -x",
+        repository("").display()
+    ));
+    let mut printed = String::new();
+    // The test command is the one that is running now.
+    for block in blocks("sh").iter().filter(|it| *it != "scripts/test.sh\n") {
+        // Optimising would only make the installation slower.
+        let settings = match block.starts_with("cargo install") {
+            true => "export CARGO_PROFILE_RELEASE_{OPT_LEVEL=0,LTO=off,CODEGEN_UNITS=16}",
+            false => "rm -rf crates target Cargo.*; test -x installed/bin/cargo-heapsplit",
+        };
+        let ran = folder.run(&format!(
+            "set -e; unset CARGO_TARGET_DIR RUSTFLAGS; {settings}
+             export CARGO_INSTALL_ROOT=$PWD/installed PATH=$PWD/installed/bin:$PATH
+             {block}"
+        ));
+        printed += &(ran.err + &ran.out);
+    }
+    assert_has(&printed, "the same in every run");
+    let stats = folder.run("HEAPSPLIT_STATS=1 examples/c-store/app").err;
+    assert_has(&stats, " cold: 3000000 bytes");
+    folder.run("opt -passes=verify -disable-output split.ll");
+    for shown in blocks("text") {
+        assert_has(&printed, &shown);
+    }
+}
+
+#[test]
+fn a_new_crate_builds_the_library_example() {
+    let folder = Folder::new();
+    let library = repository("crates/heapsplit-graph");
+    folder.run(&format!(
+        "cargo init --quiet --vcs none --name example && cargo add --quiet --path '{}'",
+        library.display()
+    ));
+    folder.write("src/main.rs", &blocks("rust")[0]);
+    let ran = folder.run("env -u CARGO_TARGET_DIR RUSTFLAGS=-Dwarnings cargo run --quiet");
+    assert_has(&ran.out, "copy 1 of buffer, which says cold");
+}
