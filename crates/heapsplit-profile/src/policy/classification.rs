@@ -24,7 +24,7 @@ pub struct Classification {
 }
 
 impl Classification {
-    /// The types, in the order of [`Profile::contexts`].
+    /// The types, in the order of [`Profile::contexts`](crate::Profile::contexts).
     pub fn types(&self) -> &[AllocType] {
         &self.types
     }
