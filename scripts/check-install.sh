@@ -65,8 +65,8 @@ in_fresh_debian() {
   (cd source && cargo vendor --locked --respect-source-config 2>/dev/null >../vendor.toml)
   mv vendor.toml source/.cargo/config.toml
   mv source root/source
-  unshare --root=root --pid --fork --mount-proc env -i HOME=/root \
-    PATH=/root/.cargo/bin:/usr/local/bin:/usr/bin bash -euxo pipefail -c '
+  unshare --root=root --pid --fork --mount-proc env -i CARGO_HOME=/usr/local \
+    PATH=/usr/local/bin:/usr/bin bash -euxo pipefail -c '
       cd /source && cargo install --locked --path crates/heapsplit
       mv examples/cold-index / && cd /cold-index && rm -rf /source
       cargo heapsplit record && cargo heapsplit build
