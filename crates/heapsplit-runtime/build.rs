@@ -30,7 +30,7 @@ fn compile_mimalloc() -> PathBuf {
     let include = PathBuf::from(variable("DEP_MIMALLOC_INCLUDE"));
     let mut objects = cc::Build::new()
         .include(&include)
-        .file(include.join("../src/static.c"))
+        .file("native/mimalloc.c")
         .opt_level(2)
         .debug(false)
         .pic(true)

@@ -62,7 +62,7 @@ unsafe extern "C" fn heapsplit_rust_realloc(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn heapsplit_rust_dealloc(block: *mut u8, _size: usize, _alignment: usize) {
     // SAFETY: the block is live.
-    unsafe { blocks::free(block) }
+    unsafe { blocks::free_for_rust(block) }
 }
 
 #[unsafe(no_mangle)]

@@ -1,4 +1,4 @@
-//! The part of `mimalloc.h` that the runtimes use.
+//! The part of `mimalloc.h` that the runtimes use, and the additions in `native/mimalloc.c`.
 
 #![allow(dead_code, reason = "each runtime uses a part")]
 
@@ -10,6 +10,7 @@ pub type Heap = c_void;
 pub type ThreadHeap = c_void;
 
 pub const OPTION_PURGE_DELAY: c_int = 15;
+pub const OPTION_ARENA_PURGE_MULTIPLIER: c_int = 24;
 /// mimalloc skips the start of a region up to this alignment.
 pub const ARENA_ALIGNMENT: usize = 256 << 20;
 
@@ -17,6 +18,7 @@ unsafe extern "C" {
     pub safe fn mi_process_init();
     pub safe fn mi_option_set_default(option: c_int, value: c_long);
     pub safe fn mi_collect(force: bool);
+    pub safe fn mi_option_get(option: c_int) -> c_long;
     pub safe fn mi_register_deferred_free(
         heartbeat: extern "C" fn(bool, u64, *mut c_void),
         argument: *mut c_void,
@@ -36,6 +38,10 @@ unsafe extern "C" {
     pub fn mi_theap_malloc(heap: *mut ThreadHeap, size: usize) -> *mut u8;
     pub fn mi_theap_zalloc(heap: *mut ThreadHeap, size: usize) -> *mut u8;
     pub fn mi_theap_get_heap(heap: *const ThreadHeap) -> *mut Heap;
+    pub fn mi_theap_quiescent_abandon(heap: *mut ThreadHeap);
+    pub fn mix_theap_release_empty_pages(heap: *mut ThreadHeap);
+    pub safe fn mix_arenas_purge_after(ticks: u8) -> bool;
+    pub safe fn mix_arenas_forget_purger();
     fn mi_heap_new_in_arena(arena: *mut c_void) -> *mut Heap;
     fn mi_manage_os_memory_ex(
         start: *mut u8,

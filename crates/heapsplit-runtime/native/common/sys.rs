@@ -2,7 +2,7 @@
 
 #![allow(dead_code, reason = "each runtime uses a part")]
 
-use core::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
+use core::ffi::{CStr, c_char, c_int, c_long, c_uint};
 use core::ptr::null_mut;
 
 pub const STDERR: c_int = 2;
@@ -94,18 +94,11 @@ unsafe extern "C" {
     pub safe fn getppid() -> c_int;
     pub safe fn kill(process: c_int, signal: c_int) -> c_int;
     pub safe fn sched_yield() -> c_int;
-    pub safe fn sleep(seconds: c_uint) -> c_uint;
     pub safe fn clock_gettime(clock: c_int, time: &mut [i64; 2]) -> c_int;
     pub safe fn pthread_atfork(prepare: Handler, parent: Handler, child: Handler) -> c_int;
     pub safe fn pthread_key_create(key: &mut c_uint, destructor: extern "C" fn(usize)) -> c_int;
     pub safe fn pthread_setspecific(key: c_uint, value: usize) -> c_int;
     pub safe fn pthread_sigmask(how: c_int, new: &SignalSet, old: &mut SignalSet) -> c_int;
-    pub safe fn pthread_create(
-        thread: &mut usize,
-        no_attributes: Option<&c_void>,
-        start: extern "C" fn(usize) -> usize,
-        argument: usize,
-    ) -> c_int;
     pub fn sigaction(
         signal: c_int,
         new: Option<&SignalAction>,
@@ -144,6 +137,13 @@ pub fn errno() -> c_int {
 pub fn set_errno(number: c_int) {
     // SAFETY: libc gives this thread's own variable.
     unsafe { *__errno_location() = number }
+}
+
+pub fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
+    let before = errno();
+    let result = action();
+    set_errno(before);
+    result
 }
 
 pub fn describe(number: c_int) -> super::Lossy<'static> {

@@ -3,7 +3,7 @@
 
 use core::ffi::{c_int, c_void};
 
-use super::mimalloc::mi_collect;
+use crate::blocks;
 
 /// `struct mallinfo` and `struct mallinfo2`, all zeros.
 #[repr(C)]
@@ -11,7 +11,7 @@ struct Figures<T>([T; 10]);
 
 #[unsafe(no_mangle)]
 extern "C" fn malloc_trim(_padding: usize) -> c_int {
-    mi_collect(true);
+    blocks::trim();
     1
 }
 

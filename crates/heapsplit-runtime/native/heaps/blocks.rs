@@ -2,7 +2,7 @@
 
 use crate::common::mimalloc::*;
 use crate::common::{NATURAL_ALIGNMENT, PAGE_SIZE, sys};
-use crate::{purging, registry, stats};
+use crate::{arenas, background, purging, registry, stats, thread};
 
 pub const HEAP_COUNT: usize = 5;
 
@@ -18,14 +18,20 @@ pub unsafe fn allocate(size: usize, alignment: usize, zeroed: bool, heap: usize)
     if size >= LARGE {
         purging::count_large_block();
     }
-    // SAFETY: the number is in range, and a cached heap is this thread's own.
+    if zeroed {
+        purging::look_for_first_thread();
+    }
+    // SAFETY: the number is in range, and the share is this thread's own.
     unsafe {
-        let cached = registry::cached(heap);
-        if !cached.is_null() && is_natural(size, alignment) {
+        let share = thread::shortcut(heap);
+        if !share.is_null()
+            && is_natural(size, alignment)
+            && let Some(_inside) = thread::try_enter()
+        {
             let block = if zeroed {
-                mi_theap_zalloc(cached, size)
+                mi_theap_zalloc(share, size)
             } else {
-                mi_theap_malloc(cached, size)
+                mi_theap_malloc(share, size)
             };
             if !block.is_null() {
                 return block;
@@ -51,7 +57,9 @@ fn allocate_slowly(size: usize, alignment: usize, zeroed: bool, heap: usize) -> 
         alignment
     };
     let errno = sys::errno();
-    let mut block = match registry::open(heap) {
+    let inside = thread::enter();
+    purging::review();
+    let mut block = match registry::open(heap, inside.as_ref()) {
         // SAFETY: heaps are never deleted.
         Some(heap) if zeroed => unsafe { mi_heap_zalloc_aligned(heap, size, alignment) },
         // SAFETY: heaps are never deleted.
@@ -94,8 +102,9 @@ pub unsafe fn resize(
         }
         if size.min(usable) >= LARGE && is_natural(size, alignment) {
             let home = mi_heap_of(block);
+            let inside = thread::enter();
             // mimalloc resizes only within a heap.
-            if registry::open(heap) == Some(home) {
+            if registry::open(heap, inside.as_ref()) == Some(home) {
                 let resized = mi_heap_realloc(home, block, size);
                 if !resized.is_null() {
                     stats::count(resized, size);
@@ -106,7 +115,7 @@ pub unsafe fn resize(
         let moved = allocate(size, alignment, false, heap);
         if !moved.is_null() {
             moved.copy_from_nonoverlapping(block, size.min(old_size).min(usable));
-            mi_free(block);
+            free(block);
         }
         moved
     }
@@ -116,8 +125,51 @@ pub unsafe fn resize(
 /// The block is live or null.
 #[inline(always)]
 pub unsafe fn free(block: *mut u8) {
+    // SAFETY: the contracts are the same.
+    unsafe { free_from(block, false) }
+}
+
+/// As [`free`], for a caller that is certainly not glibc.
+///
+/// # Safety
+/// The block is live or null.
+#[inline(always)]
+pub unsafe fn free_for_rust(block: *mut u8) {
+    // SAFETY: the contracts are the same.
+    unsafe { free_from(block, true) }
+}
+
+#[inline(always)]
+unsafe fn free_from(block: *mut u8, may_start_thread: bool) {
+    if let Some(_inside) = thread::try_enter() {
+        // SAFETY: mimalloc frees a block of any heap from any thread.
+        return unsafe { mi_free(block) };
+    }
+    // SAFETY: the block is live or null.
+    unsafe { free_slowly(block, may_start_thread) }
+}
+
+#[cold]
+#[inline(never)]
+unsafe fn free_slowly(block: *mut u8, may_start_thread: bool) {
+    // glibc frees null pointers in every thread that ends, too late for it to be given a gate.
+    if block.is_null() {
+        return;
+    }
+    let _inside = thread::enter();
+    if may_start_thread {
+        sys::keeping_errno(purging::review);
+    }
     // SAFETY: mimalloc frees a block of any heap from any thread.
     unsafe { mi_free(block) }
+}
+
+/// Gives free pages back at once, apart from those that other threads hold.
+pub fn trim() {
+    if let Some(inside) = thread::enter() {
+        inside.release_empty_pages();
+    }
+    background::between_ticks(arenas::purge_all);
 }
 
 /// # Safety

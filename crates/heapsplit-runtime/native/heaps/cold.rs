@@ -10,12 +10,13 @@ use crate::common::{Lossy, PAGE_SIZE, die, sys, warn};
 
 /// Address space only. Cold blocks beyond it go to the default heap.
 const SIZE: usize = 64 << 30;
-const ADVICE_INTERVAL_SECONDS: u32 = 5;
 const MAX_NODES: usize = 1024;
 const NO_FILE: c_int = -1;
+const NO_ADVICE: c_int = -1;
 
 static REGION: AtomicPtr<u8> = AtomicPtr::new(null_mut());
 static FILE: AtomicI32 = AtomicI32::new(NO_FILE);
+static ADVICE: AtomicI32 = AtomicI32::new(NO_ADVICE);
 /// The child's copy of a file-backed region, during a `fork`.
 static SNAPSHOT: AtomicPtr<u8> = AtomicPtr::new(null_mut());
 
@@ -82,36 +83,32 @@ fn prefer_node(region: *mut u8, node: &CStr) -> Option<()> {
 }
 
 pub fn configure() {
-    let advice = match sys::variable(c"HEAPSPLIT_COLD_ADVICE").map(CStr::to_bytes) {
-        None => return,
-        Some(b"cold") => sys::MADV_COLD,
-        Some(b"pageout") => sys::MADV_PAGEOUT,
-        Some(_) => {
-            return warn(format_args!(
-                "HEAPSPLIT_COLD_ADVICE must be `cold` or `pageout`"
-            ));
-        }
-    };
-    // The thread inherits the mask, and must not take the program's signals.
-    let start = || sys::pthread_create(&mut 0, None, keep_advising, advice as usize);
-    if sys::with_signals_blocked(start) != 0 {
-        warn(format_args!("HEAPSPLIT_COLD_ADVICE: cannot start a thread"));
+    match sys::variable(c"HEAPSPLIT_COLD_ADVICE").map(CStr::to_bytes) {
+        None => {}
+        Some(b"cold") => ADVICE.store(sys::MADV_COLD, Relaxed),
+        Some(b"pageout") => ADVICE.store(sys::MADV_PAGEOUT, Relaxed),
+        Some(_) => warn(format_args!(
+            "HEAPSPLIT_COLD_ADVICE must be `cold` or `pageout`"
+        )),
     }
 }
 
+pub fn wants_advice() -> bool {
+    ADVICE.load(Relaxed) != NO_ADVICE
+}
+
 /// Advice applies only to the pages that are present, so it has to be repeated.
-extern "C" fn keep_advising(advice: usize) -> usize {
-    sys::sleep(1);
-    loop {
-        let region = REGION.load(Relaxed);
-        // SAFETY: neither kind of advice changes the contents.
-        if !region.is_null() && unsafe { sys::madvise(region, SIZE, advice as c_int) } != 0 {
-            warn(format_args!(
-                "HEAPSPLIT_COLD_ADVICE: the kernel refused; it needs Linux 5.4"
-            ));
-            return 0;
-        }
-        sys::sleep(ADVICE_INTERVAL_SECONDS);
+pub fn advise() {
+    let (region, advice) = (REGION.load(Relaxed), ADVICE.load(Relaxed));
+    if advice == NO_ADVICE || region.is_null() {
+        return;
+    }
+    // SAFETY: neither kind of advice changes the contents.
+    if unsafe { sys::madvise(region, SIZE, advice) } != 0 {
+        ADVICE.store(NO_ADVICE, Relaxed);
+        warn(format_args!(
+            "HEAPSPLIT_COLD_ADVICE: the kernel refused; it needs Linux 5.4"
+        ));
     }
 }
 

@@ -4,11 +4,17 @@
 #![no_std]
 #![allow(unsafe_code, reason = "this is an allocator")]
 
+mod activity;
+mod arenas;
+mod background;
 mod blocks;
 mod cold;
 #[path = "../common/mod.rs"]
 mod common;
+mod gate;
 mod pauses;
 mod purging;
 mod registry;
 mod stats;
+mod thread;
+mod threading;

@@ -1,53 +1,100 @@
-//! When freed pages go back to the system.
+//! When freed pages go back to the system, and whether that takes the background thread.
 //!
-//! They go at once, because after a delay mimalloc purges only if the program calls it again. But
-//! a program that keeps refilling what it freed would pay a fault for every page, every time. Such
-//! a program does call again, so once it shows itself it gets a delay.
+//! At first they go at once, and no thread is needed. Two kinds of program need more:
+//!
+//! - One that keeps refilling what it freed would pay a fault for every page, every time. Once it
+//!   shows itself it gets a delay, and something must purge when the delay is over.
+//! - In one with threads, a page can be emptied by another thread than its owner, who may be asleep.
 
-use core::ffi::{c_long, c_void};
+use core::ffi::c_void;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU32};
 
-use crate::common::mimalloc::*;
+use crate::common::mimalloc::mi_register_deferred_free;
 use crate::common::{PAGE_SIZE, sys};
+use crate::{arenas, background, cold, gate, thread, threading};
 
-/// In milliseconds. mimalloc waits four times as long with whole slabs.
-const DELAY: c_long = 25;
-/// The bytes that may be faulted in, beyond twice the peak resident size, before the delay starts.
+/// The bytes that may be faulted in, beyond one and a half times the peak resident size, before
+/// the delay starts. A table that grows by doubling stays below that.
 const SLACK: usize = 16 << 20;
 const LARGE_BLOCKS_PER_CHECK: u32 = 8;
 
+static NEEDS_DELAY: AtomicBool = AtomicBool::new(false);
 static DELAYED: AtomicBool = AtomicBool::new(false);
+static HAS_THREADS: AtomicBool = AtomicBool::new(false);
+/// glibc's flag is never reset, so it says nothing about the child of a process with threads.
+static FIRST_THREAD_SEEN: AtomicBool = AtomicBool::new(false);
 static LARGE_BLOCKS: AtomicU32 = AtomicU32::new(0);
 
-/// `MIMALLOC_PURGE_DELAY` overrides all of this.
 pub fn configure() {
-    mi_option_set_default(OPTION_PURGE_DELAY, 0);
+    purge_at_once();
     mi_register_deferred_free(on_heartbeat, null_mut());
+}
+
+fn purge_at_once() {
+    arenas::stop_delaying();
+    DELAYED.store(false, Relaxed);
+    NEEDS_DELAY.store(arenas::users_delay() > 0, Relaxed);
+}
+
+/// Starts the background thread and the delay, if they are needed by now.
+///
+/// The slow path of allocation calls this, since a thread cannot be started from just anywhere.
+/// The functions below only take note of a need, and send the next allocation that way.
+pub fn review() {
+    look_for_first_thread();
+    let needs_delay = NEEDS_DELAY.load(Relaxed);
+    let needs_sweeps = needs_delay || HAS_THREADS.load(Relaxed) || gate::owners() > 1;
+    if needs_sweeps && background::may_purge() || cold::wants_advice() {
+        background::start();
+    }
+    if needs_delay && !DELAYED.load(Relaxed) {
+        DELAYED.store(true, Relaxed);
+        arenas::start_delaying(background::may_purge() && background::is_running());
+    }
+}
+
+/// `pthread_create` calls `calloc`. That may be the last allocation before the new thread frees
+/// what its sleeping parent made.
+#[inline(always)]
+pub fn look_for_first_thread() {
+    if threading::has_made_threads() && !FIRST_THREAD_SEEN.load(Relaxed) {
+        FIRST_THREAD_SEEN.store(true, Relaxed);
+        HAS_THREADS.store(true, Relaxed);
+        thread::forget_shortcuts();
+    }
 }
 
 /// mimalloc's heartbeat is too slow for a program that allocates only a few large blocks.
 #[cold]
 pub fn count_large_block() {
-    if !DELAYED.load(Relaxed)
+    if !NEEDS_DELAY.load(Relaxed)
         && (LARGE_BLOCKS.fetch_add(1, Relaxed)).is_multiple_of(LARGE_BLOCKS_PER_CHECK)
     {
-        check();
+        look_for_refills();
     }
 }
 
 extern "C" fn on_heartbeat(_force: bool, _beats: u64, _: *mut c_void) {
     if !DELAYED.load(Relaxed) {
-        check();
+        look_for_refills();
     }
 }
 
-fn check() {
+fn look_for_refills() {
     let mut usage = sys::Usage::default();
     sys::getrusage(sys::RUSAGE_SELF, &mut usage);
-    if usage.minor_faults * PAGE_SIZE > 2 * 1024 * usage.peak_kibibytes + SLACK {
-        DELAYED.store(true, Relaxed);
-        mi_option_set_default(OPTION_PURGE_DELAY, DELAY);
+    if usage.minor_faults * PAGE_SIZE > usage.peak_kibibytes * 1024 * 3 / 2 + SLACK {
+        NEEDS_DELAY.store(true, Relaxed);
+        thread::forget_shortcuts();
     }
+}
+
+/// The child has no background thread, so it starts afresh.
+pub fn after_fork_in_child() {
+    FIRST_THREAD_SEEN.store(threading::has_made_threads(), Relaxed);
+    HAS_THREADS.store(false, Relaxed);
+    purge_at_once();
+    arenas::after_fork_in_child();
 }

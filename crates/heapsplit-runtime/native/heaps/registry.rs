@@ -1,13 +1,14 @@
-//! The heaps, each made on first use, and each thread's shortcuts to them.
+//! The heaps, each made on first use, and the order in which the runtime starts and ends.
 
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use core::sync::atomic::{AtomicBool, AtomicPtr};
 
 use crate::blocks::HEAP_COUNT;
 use crate::common::mimalloc::*;
-use crate::common::{die, run_from, sys, thread_local_symbol};
-use crate::{cold, purging, stats};
+use crate::common::{run_from, sys};
+use crate::gate::Inside;
+use crate::{background, cold, purging, stats, thread};
 
 const DEFAULT: usize = 0;
 const COLD: usize = 1;
@@ -15,40 +16,17 @@ const COLD: usize = 1;
 static HEAPS: [AtomicPtr<Heap>; HEAP_COUNT] = [const { AtomicPtr::new(null_mut()) }; HEAP_COUNT];
 static CLAIMED: [AtomicBool; HEAP_COUNT] = [const { AtomicBool::new(false) }; HEAP_COUNT];
 static STARTED: AtomicBool = AtomicBool::new(false);
-static THREAD_KEY: AtomicU32 = AtomicU32::new(0);
 
-#[repr(C)]
-struct Thread {
-    /// mimalloc itself remembers only the heap that a thread used last.
-    cached: [*mut ThreadHeap; HEAP_COUNT],
-    ended: bool,
-}
-
-thread_local_symbol!("heapsplit_heaps_of_thread", thread, Thread);
-
-/// This thread's share of a heap, or null if it must go through [`open`].
-///
-/// # Safety
-/// `number` is below `HEAP_COUNT`.
-#[inline(always)]
-pub unsafe fn cached(number: usize) -> *mut ThreadHeap {
-    // SAFETY: the number is in range, and only this thread uses its variable.
-    unsafe { *(*thread()).cached.get_unchecked(number) }
-}
-
-/// Finds or makes a heap, and caches this thread's share of it.
-pub fn open(number: usize) -> Option<*mut Heap> {
+/// Finds or makes a heap, and gives this thread a shortcut to its share of it.
+pub fn open(number: usize, inside: Option<&Inside>) -> Option<*mut Heap> {
     start();
     let heap = find_or_make(number)?;
-    // SAFETY: only this thread uses its variable, and heaps are never deleted.
-    unsafe {
-        if cached(number).is_null() && !(*thread()).ended && !stats::is_counting() {
-            let share = mi_heap_get_theap(heap);
-            if mi_theap_get_heap(share) == heap {
-                // First, because setting a key can allocate.
-                (*thread()).cached[number] = share;
-                sys::pthread_setspecific(THREAD_KEY.load(Relaxed), 1);
-            }
+    if let Some(inside) = inside
+        && let Some(share) = thread::share_of(heap)
+    {
+        inside.add_share(number, share);
+        if !stats::is_counting() {
+            thread::set_shortcut(number, share);
         }
     }
     Some(heap)
@@ -81,44 +59,55 @@ fn find_or_make(number: usize) -> Option<*mut Heap> {
 
 run_from!(".preinit_array", start);
 
-/// Runs before mimalloc starts and before there are threads. glibc calls the destructors of keys
-/// and the child's fork handlers in order of creation, and ours must come before mimalloc's.
+/// Runs before mimalloc starts and before there are threads. Fork handlers nest: those that are
+/// registered last run first before a `fork`, and last after it.
 extern "C" fn start() {
     if STARTED.load(Relaxed) {
         return;
     }
     STARTED.store(true, Relaxed);
-    let mut key = 0;
-    if sys::pthread_key_create(&mut key, end_thread) != 0 {
-        die(format_args!("no thread-local key is left"));
-    }
-    THREAD_KEY.store(key, Relaxed);
+    thread::watch_endings();
     cold::watch_forks();
     mi_process_init();
+    // A sweep takes mimalloc's locks, so it must end before mimalloc's handler takes them all.
+    sys::pthread_atfork(
+        Some(background::before_fork),
+        Some(background::after_fork_in_parent),
+        Some(start_child),
+    );
 }
 
 run_from!(".init_array.00100", configure);
 
 /// The environment cannot be read any earlier.
 extern "C" fn configure() {
+    background::configure();
     purging::configure();
     stats::configure();
     cold::configure();
+    start_advising();
 }
 
-extern "C" fn end_thread(_: usize) {
-    let ended = Thread {
-        cached: [null_mut(); HEAP_COUNT],
-        ended: true,
-    };
-    // SAFETY: only this thread uses its variable.
-    unsafe { thread().write(ended) }
+extern "C" fn start_child() {
+    thread::forget_others();
+    background::after_fork_in_child();
+    purging::after_fork_in_child();
+    start_advising();
+}
+
+fn start_advising() {
+    if cold::wants_advice() {
+        // The background thread stays only while some other thread has a gate.
+        drop(thread::enter());
+        background::start();
+    }
 }
 
 // mimalloc's destructor has priority 101, and runs next.
 run_from!(".fini_array.00102", end_process);
 
 extern "C" fn end_process() {
-    end_thread(0);
+    background::stop();
+    thread::end();
     stats::report();
 }

@@ -275,3 +275,9 @@ pub fn for_each_live(mut visit: impl FnMut(usize, &Header)) {
         }
     }
 }
+
+pub use free as free_for_rust;
+
+pub fn trim() {
+    mi_collect(true);
+}

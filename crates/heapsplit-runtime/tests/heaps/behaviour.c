@@ -1,4 +1,4 @@
-/* One check of the heaps for each argument. It prints "ok", or the condition that failed. */
+/* One check of the heaps for each argument. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <heapsplit.h>
@@ -10,29 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, HEAPS = 5, MEGABYTE = 1 << 20 };
-
-#define CHECK(condition) ((condition) ? (void)0 : fail(#condition))
-
-static void fail(const char *condition) {
-  puts(condition);
-  exit(1);
-}
-
-static char *filled(size_t size, heapsplit_heap heap, char value) {
-  char *block = heapsplit_malloc(size, heap);
-  CHECK(block != NULL);
-  for (size_t at = 0; at < size; at++) block[at] = value;
-  return block;
-}
-
-static long resident_megabytes(void) {
-  char line[128];
-  FILE *file = fopen("/proc/self/statm", "r");
-  CHECK(file != NULL && fgets(line, sizeof line, file) != NULL);
-  fclose(file);
-  return strtol(strchr(line, ' '), NULL, 10) * PAGE / MEGABYTE;
-}
+#include "support.h"
 
 static void pages(void) {
   enum { BLOCKS = 3000 };
@@ -121,15 +99,8 @@ static void pageout(void) {
 }
 
 int main(int argc, char **argv) {
-  static const struct {
-    const char *name;
-    void (*run)(void);
-  } cases[] = {{"pages", pages}, {"contracts", contracts}, {"purge", purge},    {"moves", moves},
-               {"fork", forks},  {"pageout", pageout},     {"huge-pages", huge_pages}};
-  for (size_t at = 0; argc == 2 && at < sizeof cases / sizeof *cases; at++) {
-    if (strcmp(argv[1], cases[at].name) == 0) {
-      cases[at].run();
-      puts("ok");
-    }
-  }
+  static const struct check checks[] = {
+      {"pages", pages}, {"contracts", contracts}, {"purge", purge},           {"moves", moves},
+      {"fork", forks},  {"pageout", pageout},     {"huge-pages", huge_pages}, {NULL, NULL}};
+  run_check(checks, argc, argv);
 }

@@ -1,6 +1,8 @@
 //! The split heaps, driven by C programs. The recorder needs an instrumented module, so it is
 //! tested through `heapsplit cc`.
 
+mod idle;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
@@ -15,6 +17,7 @@ impl Program {
         let folder = TempDir::new().unwrap();
         let write = |name, contents: &[u8]| fs::write(folder.path().join(name), contents).unwrap();
         write("main.c", source.as_bytes());
+        write("support.h", include_bytes!("support.h"));
         write("heapsplit.h", HEADER.as_bytes());
         write("runtime.o", Runtime::Heaps.object(Language::C).unwrap());
         let flags = "-O1 -fno-builtin -Wall -Wextra -Werror -I. main.c runtime.o -o main";
@@ -118,6 +121,7 @@ fn a_bad_option_is_named_and_the_program_still_runs() {
         ("HEAPSPLIT_COLD_DIR", "missing"),
         ("HEAPSPLIT_COLD_NODE", "999"),
         ("HEAPSPLIT_COLD_ADVICE", "warm"),
+        ("HEAPSPLIT_IDLE_PURGE", "never"),
     ] {
         let (out, err) = program.run("pages", &[option]);
         assert!(

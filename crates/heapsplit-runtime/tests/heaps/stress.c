@@ -1,24 +1,22 @@
 /* Waves of threads swap blocks through shared slots, so most blocks are resized and freed by
- * another thread than made them, often after that one has ended. The argument is the seed. */
+ * another thread than made them, often after that one has ended. The argument is the seed.
+ * If NAPS is set, threads also sleep now and then. */
 #include <heapsplit.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { WAVES = 6, THREADS = 8, STEPS = 6000, SLOTS = 2048, HEAPS = 5 };
+#include "support.h"
 
-#define CHECK(condition) ((condition) ? (void)0 : fail(#condition))
-
-static void fail(const char *condition) {
-  puts(condition);
-  exit(1);
-}
+enum { WAVES = 6, THREADS = 8, STEPS = 6000, SLOTS = 2048 };
 
 /* A block starts with its size, and the rest follows from that. */
 static _Atomic(size_t *) slots[SLOTS];
 static pthread_key_t late_key;
+static int naps;
 
 static uint64_t next(uint64_t *state) {
   *state = *state * 6364136223846793005U + 1442695040888963407U;
@@ -77,15 +75,23 @@ static void allocate_late(void *state) {
   for (int count = 0; count < 20; count++) step(state);
 }
 
+/* Longer than it takes the runtime to sweep an idle thread, or about as long. */
+static void nap(uint64_t *state) { usleep(250000 + next(state) % 300000); }
+
 static void *work(void *state) {
   pthread_setspecific(late_key, state);
-  for (int count = 0; count < STEPS; count++) step(state);
+  for (int count = 0; count < STEPS; count++) {
+    if (naps && count == STEPS / 2) nap(state);
+    step(state);
+  }
+  if (naps) nap(state);
   return NULL;
 }
 
 int main(int argc, char **argv) {
   CHECK(argc == 2);
   uint64_t seed = strtoull(argv[1], NULL, 10);
+  naps = getenv("NAPS") != NULL;
   pthread_key_create(&late_key, allocate_late);
   for (int wave = 0; wave < WAVES; wave++) {
     pthread_t threads[THREADS];

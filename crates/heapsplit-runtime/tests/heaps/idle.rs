@@ -1,0 +1,73 @@
+//! Free pages go back while the program is idle, and the thread that sees to it does no harm.
+
+use std::thread;
+
+use crate::Program;
+
+/// The checks mostly sleep, so they run side by side.
+fn pass(checks: &[&str], environment: &[(&str, &str)]) {
+    let program = Program::build(include_str!("idle.c"));
+    thread::scope(|scope| {
+        for check in checks {
+            let program = &program;
+            scope.spawn(move || {
+                let expected = ("ok\n".into(), String::new());
+                assert_eq!(program.run(check, environment), expected, "{check}");
+            });
+        }
+    });
+}
+
+#[test]
+fn free_pages_of_every_thread_and_heap_go_back_with_no_further_call() {
+    let checks = [
+        "after-peaks",
+        "sleeping-owner",
+        "light-traffic",
+        "ended-owner",
+        "thread-that-only-frees",
+        "many-idle-threads",
+        "trim",
+    ];
+    pass(&checks, &[]);
+}
+
+#[test]
+fn pages_also_go_back_after_a_delay_that_the_user_sets() {
+    pass(&["after-peaks", "trim"], &[("MIMALLOC_PURGE_DELAY", "300")]);
+}
+
+#[test]
+fn a_program_that_refills_its_pages_keeps_them() {
+    pass(&["refills"], &[]);
+}
+
+#[test]
+fn the_thread_starts_only_when_needed_and_sleeps_while_the_program_does() {
+    pass(&["no-need", "rests-and-wakes", "signals"], &[]);
+    pass(&["switched-off"], &[("HEAPSPLIT_IDLE_PURGE", "0")]);
+}
+
+#[test]
+fn the_thread_survives_fork_and_does_not_outlive_the_program() {
+    let endings = ["main-ends-first", "main-ends-alone"];
+    pass(
+        &[&endings[..], &["forked", "forks-during-sweeps"]].concat(),
+        &[],
+    );
+    let advising = [
+        ("HEAPSPLIT_COLD_ADVICE", "pageout"),
+        ("HEAPSPLIT_COLD_DIR", env!("CARGO_TARGET_TMPDIR")),
+    ];
+    pass(&["advice-in-child"], &advising);
+    pass(&endings, &advising[..1]);
+}
+
+#[test]
+fn blocks_stay_intact_while_their_threads_are_swept() {
+    let program = Program::build(include_str!("stress.c"));
+    assert_eq!(
+        program.run("4", &[("NAPS", "1")]),
+        ("ok\n".into(), String::new())
+    );
+}
