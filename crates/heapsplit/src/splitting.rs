@@ -24,7 +24,7 @@ pub(crate) struct SplitArgs {
     #[command(flatten)]
     planning: PlanArgs,
     #[command(flatten)]
-    reporting: ReportArgs,
+    pub reporting: ReportArgs,
 }
 
 /// Which of the heaps that a recorded profile asks for to keep.

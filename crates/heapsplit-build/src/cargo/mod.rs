@@ -54,28 +54,12 @@ impl Build {
         let mut cargo = project.cargo_rustc();
         cargo.arg("--target-dir").arg(&folder);
         cargo.env("CARGO_BUILD_BUILD_DIR", &folder);
-        cargo.args([
-            "--message-format=json-render-diagnostics",
-            "--target",
-            TARGET,
-        ]);
+        cargo.args(["--target", TARGET]);
         stand_in::install(&mut cargo, &folder)?;
-        let messages = messages_of(&mut cargo)?;
-
-        // A test's build also makes the package's binaries.
-        let mut executables = (messages.iter())
-            .filter(|it| it.target.as_ref().is_some_and(|it| it.is(project.kind())))
-            .filter_map(|it| it.executable.as_ref());
-        let executable = executables
-            .next()
-            .ok_or_else(|| Error::Project(format!("`{}` is not an executable", project.name())))?;
-        let library_paths = (messages.iter().flat_map(|it| &it.linked_paths))
-            .map(|path| PathBuf::from(path.split_once('=').map_or(&**path, |it| it.1)))
-            .filter(|path| path.starts_with(&folder))
-            .collect();
+        let built = Artifact::of(&mut cargo, project, &folder)?;
         Ok(Self {
-            capture: Capture::open(executable)?,
-            library_paths,
+            capture: Capture::open(&built.executable)?,
+            library_paths: built.library_paths,
             _lock: lock,
         })
     }
@@ -88,6 +72,40 @@ impl Build {
     /// The folders of native libraries that build scripts made, which the program may load.
     pub fn library_paths(&self) -> &[PathBuf] {
         &self.library_paths
+    }
+}
+
+/// An executable that cargo built.
+#[non_exhaustive]
+pub struct Artifact {
+    /// Where it is.
+    pub executable: PathBuf,
+    /// As for [`Build::library_paths`].
+    pub library_paths: Vec<PathBuf>,
+}
+
+impl Artifact {
+    /// Runs a plain `cargo build`, with the project's own settings, allocator and cache.
+    pub fn ordinary(project: &Project) -> Result<Self, Error> {
+        let target_dir = project.output_folder().with_file_name("");
+        Self::of(&mut project.cargo_build(), project, &target_dir)
+    }
+
+    fn of(cargo: &mut Command, project: &Project, target_dir: &Path) -> Result<Self, Error> {
+        let messages = messages_of(cargo)?;
+        // A test's build also makes the package's binaries.
+        let executable = (messages.iter())
+            .filter(|it| it.target.as_ref().is_some_and(|it| it.is(project.kind())))
+            .find_map(|it| it.executable.clone())
+            .ok_or_else(|| Error::Project(format!("`{}` is not an executable", project.name())))?;
+        let library_paths = (messages.iter().flat_map(|it| &it.linked_paths))
+            .map(|path| PathBuf::from(path.split_once('=').map_or(&**path, |it| it.1)))
+            .filter(|path| path.starts_with(target_dir))
+            .collect();
+        Ok(Self {
+            executable,
+            library_paths,
+        })
     }
 }
 

@@ -140,17 +140,41 @@ impl Project {
         &self.output_folder
     }
 
+    /// What the user would run to build this executable without us.
+    pub(super) fn cargo_build(&self) -> Command {
+        let mut cargo = self.cargo_on_executable("build");
+        if let Some(folder) = &self.selection.target_dir {
+            cargo.arg("--target-dir").arg(folder);
+        }
+        cargo.args(
+            self.selection
+                .target
+                .iter()
+                .map(|it| format!("--target={it}")),
+        );
+        cargo
+    }
+
     pub(super) fn cargo_rustc(&self) -> Command {
-        let profile = self.selection.profile.as_deref().unwrap_or("release");
-        let mut cargo = cargo("rustc", &self.selection);
-        cargo.args(["--package", &self.package_id, "--profile", profile]);
-        cargo.arg(format!("--{}={}", self.kind.name(), self.name));
-        cargo.args(&self.selection.options);
+        let mut cargo = self.cargo_on_executable("rustc");
         for setting in ["lto='fat'", "codegen-units=1"] {
-            cargo.arg(format!("--config=profile.{profile}.{setting}"));
+            cargo.arg(format!("--config=profile.{}.{setting}", self.profile()));
         }
         cargo.env("CARGO_INCREMENTAL", "0");
         cargo
+    }
+
+    fn cargo_on_executable(&self, subcommand: &str) -> Command {
+        let mut cargo = cargo(subcommand, &self.selection);
+        cargo.args(["--package", &self.package_id, "--profile", self.profile()]);
+        cargo.arg(format!("--{}={}", self.kind.name(), self.name));
+        cargo.arg("--message-format=json-render-diagnostics");
+        cargo.args(&self.selection.options);
+        cargo
+    }
+
+    fn profile(&self) -> &str {
+        self.selection.profile.as_deref().unwrap_or("release")
     }
 }
 

@@ -1,6 +1,9 @@
 //! Measuring a run of a program.
 
-mod memory;
+mod listening;
+mod load;
+mod pages;
+mod timeline;
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
@@ -13,10 +16,12 @@ use heapsplit_runtime::{PAUSES_VARIABLE, STATS_VARIABLE};
 
 use crate::error::at;
 use crate::{Error, process};
-pub use memory::Memory;
-use memory::{WINDOWS_BY_ALLOCATIONS, Windows};
+pub use load::{Load, LoadError, TIME_TO_END};
+use pages::{WINDOWS_BY_ALLOCATIONS, Windows};
+use timeline::Sampler;
+pub use timeline::Timeline;
 
-const MEMORY_ATTEMPTS: usize = 5;
+const ATTEMPTS_BY_TIME: usize = 5;
 const TIME_TOLERANCE: f64 = 0.04;
 
 /// What a run printed to stdout, and how it ended.
@@ -27,10 +32,35 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    fn new(status: ExitStatus, mut output: File) -> io::Result<Self> {
+        output.rewind()?;
+        let output_hash = hash(output)?;
+        Ok(Self {
+            status,
+            output_hash,
+        })
+    }
+
     /// How the run ended.
     pub fn status(&self) -> ExitStatus {
         self.status
     }
+}
+
+/// The figures of a run that was only watched, and never paused.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Run {
+    /// User and system time.
+    pub cpu_time: Duration,
+    /// Its resident memory.
+    pub timeline: Timeline,
+    /// The resident bytes that it was left with after its peak.
+    pub after_peak: u64,
+    /// A server that ended as it was asked to counts as a success.
+    pub outcome: Outcome,
+    /// Whether it was a server that SIGTERM did not end.
+    pub had_to_be_killed: bool,
 }
 
 /// Runs programs quietly, each on the same input.
@@ -45,30 +75,46 @@ impl Meter {
         Self { stdin }
     }
 
-    /// The CPU time, user and system, of an undisturbed run.
-    pub fn time(&self, command: Command) -> Result<(Duration, Outcome), Error> {
-        self.watch(command, |child| {
-            process::wait_for_end(child);
-            Ok(process::cpu_time(child))
+    /// Runs a program that ends by itself.
+    pub fn run(&self, command: Command) -> Result<Run, Error> {
+        let ((cpu_time, timeline), outcome) = self.watch(command, |child| {
+            let mut sampler = Sampler::new(child);
+            while !process::has_ended(child) {
+                sampler.step();
+            }
+            Ok((process::cpu_time(child), sampler.timeline))
+        })?;
+        Ok(Run {
+            cpu_time,
+            after_peak: timeline.level_after_peak(),
+            timeline,
+            outcome,
+            had_to_be_killed: false,
         })
+    }
+
+    /// Runs a server under a load, and ends it.
+    pub fn serve(&self, mut command: Command, load: &Load) -> Result<Run, LoadError> {
+        command.stdin(self.input().map_err(io::Error::other)?);
+        load.drive(command)
     }
 
     /// What the runtime says arrived in each heap. It is empty for a program without the runtime.
     pub fn arrivals(&self, mut command: Command) -> Result<String, Error> {
         let stats = tempfile::NamedTempFile::new().map_err(at(&std::env::temp_dir()))?;
         command.env(STATS_VARIABLE, stats.path());
-        self.time(command)?;
+        self.run(command)?;
         std::fs::read_to_string(stats.path()).map_err(at(stats.path()))
     }
 
-    /// The memory used by a run, in windows of equal numbers of allocations, which are the same
+    /// The pages that a run touches, in windows of equal numbers of allocations, which are the same
     /// in every run and build. `None` if they are far from equal in time, as when the program
     /// stops allocating halfway.
-    pub fn memory_by_allocations(
+    pub fn pages_by_allocations(
         &self,
         mut command: Command,
         arrivals: &str,
-    ) -> Result<Option<Memory>, Error> {
+    ) -> Result<Option<u64>, Error> {
         let blocks = |line: &str| {
             line.strip_suffix(" blocks")?
                 .rsplit(' ')
@@ -82,23 +128,23 @@ impl Meter {
             PAUSES_VARIABLE,
             format!("{interval},{}", std::process::id()),
         );
-        let (windows, _) = self.watch(command, Windows::at_pauses)?;
+        let windows = self.cut(command, Windows::at_pauses)?;
         Ok(windows.steady().filter(|_| windows.are_even()))
     }
 
-    /// The memory used by a run that takes about `cpu_time`, in windows of equal CPU time. `None`
-    /// if it ends too soon to tell.
+    /// The pages that a run of about `cpu_time` touches, in windows of equal CPU time. `None` if
+    /// it ends too soon to tell.
     ///
     /// A window holds the right share of the work only if the run takes the time expected, so the
     /// program is run again, a few times at most, until it does.
-    pub fn memory_by_time(
+    pub fn pages_by_time(
         &self,
         command: &dyn Fn() -> Command,
         mut cpu_time: Duration,
-    ) -> Result<Option<Memory>, Error> {
+    ) -> Result<Option<u64>, Error> {
         let (mut best, mut least_error) = (None, f64::INFINITY);
-        for _ in 0..MEMORY_ATTEMPTS {
-            let (windows, _) = self.watch(command(), |child| Windows::by_time(child, cpu_time))?;
+        for _ in 0..ATTEMPTS_BY_TIME {
+            let windows = self.cut(command(), |child| Windows::by_time(child, cpu_time))?;
             let error = (windows.time().div_duration_f64(cpu_time) - 1.0).abs();
             if error < least_error {
                 (best, least_error) = (windows.steady(), error);
@@ -125,11 +171,28 @@ impl Meter {
                 .filter_map(|(name, it)| Some((name, it?))),
         );
         valgrind.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
-        let status = self.time(valgrind)?.1.status;
+        let status = self.run(valgrind)?.outcome.status;
         let text = std::fs::read_to_string(counts).unwrap_or_default();
         let total = text.lines().find_map(|it| it.strip_prefix("summary: "));
         let name = "valgrind".into();
         (total.and_then(|it| it.trim().parse().ok())).ok_or(Error::Tool { name, status })
+    }
+
+    fn cut(
+        &self,
+        mut command: Command,
+        cutter: impl FnOnce(&Child) -> io::Result<Windows>,
+    ) -> Result<Windows, Error> {
+        // A huge page has one referenced bit, so one touch would count as 512 pages.
+        process::forbid_huge_pages(&mut command);
+        Ok(self.watch(command, cutter)?.0)
+    }
+
+    fn input(&self) -> Result<Stdio, Error> {
+        Ok(match &self.stdin {
+            Some(path) => File::open(path).map_err(at(path))?.into(),
+            None => Stdio::null(),
+        })
     }
 
     fn watch<T>(
@@ -137,27 +200,18 @@ impl Meter {
         mut command: Command,
         watcher: impl FnOnce(&Child) -> io::Result<T>,
     ) -> Result<(T, Outcome), Error> {
-        let input = match &self.stdin {
-            Some(path) => File::open(path).map_err(at(path))?.into(),
-            None => Stdio::null(),
-        };
+        let input = self.input()?;
         let program = PathBuf::from(command.get_program());
         let run = || {
-            let mut output = tempfile::tempfile()?;
-            command.stdin(input).stderr(Stdio::null());
+            let output = tempfile::tempfile()?;
+            process::die_with_parent(&mut command)
+                .stdin(input)
+                .stderr(Stdio::null());
             let mut child = command.stdout(output.try_clone()?).spawn()?;
             // A child that pauses itself would otherwise wait for ever.
             let seen = watcher(&child).inspect_err(|_| _ = child.kill());
             let status = child.wait()?;
-            output.rewind()?;
-            let output_hash = hash(output)?;
-            Ok((
-                seen?,
-                Outcome {
-                    status,
-                    output_hash,
-                },
-            ))
+            Ok((seen?, Outcome::new(status, output)?))
         };
         run().map_err(at(&program))
     }
@@ -171,4 +225,10 @@ fn hash(file: File) -> io::Result<u64> {
         reader.consume(length);
     }
     Ok(hasher.finish())
+}
+
+/// Reads `LABEL 123 kB` as bytes.
+fn proc_size(line: &str, label: &str) -> Option<u64> {
+    let kibibytes = line.strip_prefix(label)?.split_whitespace().next()?;
+    Some(1024 * kibibytes.parse::<u64>().ok()?)
 }

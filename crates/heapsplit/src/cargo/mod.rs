@@ -1,17 +1,16 @@
 //! `cargo heapsplit`
 
+mod compare;
 mod options;
 mod program;
 mod record;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
 
 use crate::files;
-use crate::measuring::CompareArgs;
 use crate::pipeline::Mode;
 use crate::splitting::{Heaps, Split, SplitArgs};
 use options::{CargoArgs, command_line};
@@ -37,7 +36,7 @@ Exit status: 0 done, 1 bad input or a failed check, 2 usage."
 enum Command {
     Record(record::Args),
     Build(Build),
-    Compare(Compare),
+    Compare(compare::Args),
     /// Print a completion script for a shell
     #[command(after_help = "\
 Example:
@@ -62,24 +61,6 @@ struct Build {
     no_hints: bool,
     #[command(flatten)]
     common: Common,
-}
-
-/// Build with and without hints, run both, and print what the split gains
-#[derive(clap::Args)]
-#[command(after_help = "\
-The program runs many times, so it must end by itself and be safe to repeat.
-
-Examples:
-  cargo heapsplit compare -- other-input.txt
-  cargo heapsplit compare --pairs 11 --instructions --stdin requests.log")]
-struct Compare {
-    /// The program's arguments
-    #[arg(last = true)]
-    arguments: Vec<OsString>,
-    #[command(flatten)]
-    common: Common,
-    #[command(flatten)]
-    measuring: CompareArgs,
 }
 
 #[derive(clap::Args)]
@@ -108,7 +89,7 @@ pub(crate) fn run() -> Result<()> {
     match Command::parse_from(words) {
         Command::Record(args) => record::run(&args),
         Command::Build(args) => build(&args),
-        Command::Compare(args) => compare(&args),
+        Command::Compare(args) => compare::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(
@@ -152,21 +133,5 @@ fn build(Build { no_hints, common }: &Build) -> Result<()> {
     Program::compile(&common.cargo)?.link(&mode, "")?;
     let next = command_line("compare", &common.cargo, &common.profiles);
     crate::tell(format_args!("Next, measure the gain: {next} -- ARGUMENTS"));
-    Ok(())
-}
-
-fn compare(args: &Compare) -> Result<()> {
-    let mode = args.common.mode()?;
-    let program = Program::compile(&args.common.cargo)?;
-    let split = program.link(&mode, "")?;
-    let baseline = program.link(&Mode::NoHints, ".baseline")?;
-    drop(program);
-    args.measuring
-        .compare(&|| baseline.command(&args.arguments), &|| {
-            split.command(&args.arguments)
-        })?;
-    crate::tell(format_args!(
-        "Next, if the gain is worth having, ship {split}"
-    ));
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::{env, fmt, fs};
 
 use anyhow::{Context, Result};
 use heapsplit_build::Llvm;
-use heapsplit_build::cargo::{Build, Capture, Kind, Project};
+use heapsplit_build::cargo::{Artifact, Build, Capture, Kind, Project};
 use heapsplit_llvm::{Allocators, Delivery};
 use heapsplit_runtime::{LINK_ARGUMENTS, Language};
 
@@ -52,14 +52,28 @@ impl Program {
         files::write(&objects[1], |out| out.write_all(runtime))?;
         let path = self.project.output_folder().join(format!("{name}{suffix}"));
         capture.link(&[&objects[0], &objects[1]], LINK_ARGUMENTS, &path)?;
-        let executable = Executable {
+        let executable = self.executable(path, self.build.library_paths().to_vec());
+        progress("Wrote", &executable);
+        Ok(executable)
+    }
+
+    /// Builds it as `cargo build` does, with its own allocator and settings.
+    pub fn build_ordinary(&self) -> Result<Executable> {
+        progress(
+            "Building",
+            format_args!("{} the ordinary way", self.project.name()),
+        );
+        let built = Artifact::ordinary(&self.project)?;
+        Ok(self.executable(built.executable, built.library_paths))
+    }
+
+    fn executable(&self, path: PathBuf, library_paths: Vec<PathBuf>) -> Executable {
+        Executable {
             path,
             kind: self.project.kind(),
             package_root: self.project.package_root().to_owned(),
-            library_paths: self.build.library_paths().to_vec(),
-        };
-        progress("Wrote", &executable);
-        Ok(executable)
+            library_paths,
+        }
     }
 
     /// The module's text. Optimising is the slowest step, so it is kept until the program changes.

@@ -25,11 +25,12 @@ pub fn arrived(stats: &str, heap: &str) -> u64 {
     rest.split(' ').next().unwrap().parse().unwrap()
 }
 
-/// The baseline's figure and the split build's, from a row of the comparison.
+/// The baseline's figure and the split build's, which are the last two in a row of the comparison.
 pub fn row(table: &str, label: &str) -> (f64, f64) {
     let line = table.lines().find_map(|it| it.strip_prefix(label)).unwrap();
-    let mut numbers = line.split(' ').filter_map(|it| it.parse().ok());
-    (numbers.next().unwrap(), numbers.next().unwrap())
+    let mut numbers = line.rsplit(' ').filter_map(|it| it.parse().ok());
+    let split = numbers.next().unwrap();
+    (numbers.next().unwrap(), split)
 }
 
 #[test]
@@ -138,10 +139,18 @@ fn the_batch_example_keeps_half_the_memory() {
     let folder = copy_of("examples/batch-load");
     folder.run(&format!("{CARGO} record -- 200000"));
     let table = folder
-        .run(&format!("{CARGO} compare --pairs 1 -- 300000"))
+        .run(&format!(
+            "{CARGO} compare --pairs 1 --json both.json -- 300000"
+        ))
         .out;
     let (baseline, split) = row(&table, "resident");
     assert!(split <= baseline / 2.0, "{table}");
+    assert_has(&table, "split against ordinary");
+    folder.run("heapsplit explain both.json main");
+    assert_has(
+        &folder.read("both.json"),
+        r#""path":"target/release/batch-load""#,
+    );
 }
 
 #[test]

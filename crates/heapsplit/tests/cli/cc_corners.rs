@@ -99,6 +99,6 @@ fn a_split_build_that_fails_is_reported_though_the_output_varies() {
     folder.run(r"printf '#!/bin/sh\necho $$\n' >good; printf '#!/bin/sh\nexit 3\n' >bad; chmod +x good bad");
     assert_has(
         &folder.refused("heapsplit compare good bad --pairs 2"),
-        "the split build failed",
+        "bad failed (exit status: 3), and good did not",
     );
 }

@@ -6,6 +6,7 @@ mod cargo;
 mod cc;
 mod cc_corners;
 mod cc_recorder;
+mod compare;
 mod copies;
 mod differential;
 mod end_to_end;

@@ -4,6 +4,7 @@ use std::process::Child;
 use std::time::Duration;
 use std::{fs, io, thread};
 
+use super::proc_size;
 use crate::process;
 
 pub(super) const WINDOWS_BY_ALLOCATIONS: u64 = 64;
@@ -11,23 +12,13 @@ pub(super) const WINDOWS_BY_ALLOCATIONS: u64 = 64;
 const WINDOWS_BY_TIME: u32 = 16;
 const FEWEST_WINDOWS: usize = 4;
 const POLL: Duration = Duration::from_millis(1);
-
-/// A run's use of memory, in bytes. The run is cut into windows, and the steady phase is their
-/// second half.
-#[derive(Clone, Copy, Debug)]
-pub struct Memory {
-    /// The pages touched in a window of the steady phase: the mean.
-    pub touched: u64,
-    /// The resident size in the steady phase: the mean.
-    pub resident: u64,
-    /// The largest resident size, up to the last window.
-    pub peak: u64,
-}
+const PAGE: u64 = 4096;
 
 /// The windows of one run.
 #[derive(Default)]
 pub(super) struct Windows {
-    memory: Vec<Memory>,
+    /// The pages touched in each.
+    touched: Vec<u64>,
     /// The CPU time at the end of each window, and of the run.
     ends: Vec<Duration>,
 }
@@ -57,12 +48,12 @@ impl Windows {
         Ok(windows)
     }
 
-    /// Reads a paused child's memory, and lets it go on.
+    /// Counts a paused child's pages, and lets it go on.
     fn end_one(&mut self, child: &Child) -> io::Result<()> {
-        let memory = read_and_clear(child.id());
+        let touched = count_and_clear(child.id());
         self.ends.push(process::cpu_time(child));
         process::resume(child);
-        self.memory.push(memory?);
+        self.touched.push(touched?);
         Ok(())
     }
 
@@ -76,35 +67,27 @@ impl Windows {
         (starts.zip(&self.ends)).all(|(&start, &end)| end.saturating_sub(start) <= self.time() / 4)
     }
 
-    /// `None` if the run ended too soon to tell.
-    pub fn steady(&self) -> Option<Memory> {
-        let last = self.memory.get(FEWEST_WINDOWS - 1..)?.last()?;
-        let steady = &self.memory[self.memory.len() / 2..];
+    /// The mean over the second half of the windows. `None` if the run ended too soon to tell.
+    pub fn steady(&self) -> Option<u64> {
+        let steady = &self.touched[self.touched.len() / 2..];
         // A garbage collector makes windows of two kinds, between which a median would jump.
-        let mean = |figure: fn(&Memory) -> u64| {
-            steady.iter().map(figure).sum::<u64>() / steady.len() as u64
-        };
-        Some(Memory {
-            touched: mean(|it| it.touched),
-            resident: mean(|it| it.resident),
-            peak: last.peak,
-        })
+        (self.touched.len() >= FEWEST_WINDOWS)
+            .then(|| steady.iter().sum::<u64>() / steady.len() as u64)
     }
 }
 
-fn read_and_clear(process: u32) -> io::Result<Memory> {
+fn count_and_clear(process: u32) -> io::Result<u64> {
     let mappings = fs::read(format!("/proc/{process}/smaps"))?;
-    let status = fs::read(format!("/proc/{process}/status"))?;
-    fs::write(format!("/proc/{process}/clear_refs"), "1")?;
-    let [mappings, status] = [&mappings, &status].map(|it| String::from_utf8_lossy(it));
-    let peak = status.lines().find_map(|it| size(it, "VmHWM:"));
-    Ok(Memory {
-        touched: own_touched(&mappings),
-        resident: mappings.lines().filter_map(|it| size(it, "Rss:")).sum(),
-        peak: peak.ok_or_else(|| {
-            io::Error::other("/proc does not show its memory, as when its main thread has ended")
-        })?,
-    })
+    if mappings.is_empty() {
+        let problem = "/proc does not show its memory, as when its main thread has ended";
+        return Err(io::Error::other(problem));
+    }
+    // `1` clears the referenced bits, but the processor sets one again only for a page that is not
+    // in its TLB. `4` is meant for the soft-dirty bits, and also flushes the TLB.
+    for request in ["1", "4"] {
+        fs::write(format!("/proc/{process}/clear_refs"), request)?;
+    }
+    Ok(own_touched(&String::from_utf8_lossy(&mappings)) / PAGE)
 }
 
 /// Leaves out the code of shared libraries, which other processes mark as referenced too.
@@ -116,14 +99,8 @@ fn own_touched(mappings: &str) -> u64 {
             let is_read_only = words.next().is_some_and(|it| !it.contains('w'));
             is_shared = is_read_only && (line.ends_with(".so") || line.contains(".so."));
         } else if !is_shared {
-            touched += size(line, "Referenced:").unwrap_or(0);
+            touched += proc_size(line, "Referenced:").unwrap_or(0);
         }
     }
     touched
-}
-
-/// Reads `LABEL 123 kB`.
-fn size(line: &str, label: &str) -> Option<u64> {
-    let kibibytes = line.strip_prefix(label)?.split_whitespace().next()?;
-    Some(1024 * kibibytes.parse::<u64>().ok()?)
 }

@@ -1,13 +1,17 @@
 //! Running and watching the user's program.
 #![expect(unsafe_code, reason = "std has no signals and no CPU clocks")]
 
+mod group;
+
 use std::ffi::{c_int, c_void};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 use std::{io, mem, ptr};
 
-const STOP_REQUESTS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
+pub(crate) use group::{Group, StopRequests};
+
 static CHILD: AtomicI32 = AtomicI32::new(0);
 
 /// Runs a program to its end. Meanwhile SIGINT and SIGTERM go to it, and do not end this process.
@@ -23,27 +27,66 @@ pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
     }
     let mut child = command.spawn()?;
     CHILD.store(child.id() as i32, Ordering::Relaxed);
-    // SAFETY: all zeros is a valid `sigaction`, and the old ones are put back.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        action.sa_sigaction = pass_on as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-        let before = STOP_REQUESTS.map(|signal| {
-            let mut old = mem::zeroed();
+    let _handlers = Handlers::install(&[libc::SIGINT, libc::SIGTERM], pass_on);
+    child.wait()
+}
+
+type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+/// Handlers for signals. Dropping this puts the old ones back.
+struct Handlers(Vec<(c_int, libc::sigaction)>);
+
+impl Handlers {
+    fn install(signals: &[c_int], handler: Handler) -> Self {
+        // SAFETY: all zeros is a valid `sigaction`.
+        let install = |&signal: &c_int| unsafe {
+            let (mut action, mut old): (libc::sigaction, _) = mem::zeroed();
+            action.sa_sigaction = handler as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigaction(signal, &action, &mut old);
             (signal, old)
-        });
-        let status = child.wait();
-        for (signal, old) in before {
-            libc::sigaction(signal, &old, ptr::null_mut());
-        }
-        status
+        };
+        Self(signals.iter().map(install).collect())
+    }
+
+    /// A signal that was ignored, as by `nohup`, stays so.
+    fn install_unless_ignored(signals: &[c_int], handler: Handler) -> Self {
+        let mut handlers = Self::install(signals, handler);
+        let ignored = (handlers.0).extract_if(.., |it| it.1.sa_sigaction == libc::SIG_IGN);
+        drop(Self(ignored.collect()));
+        handlers
     }
 }
 
-/// Waits until the child has ended, but leaves it to be reaped, so that its clock can be read.
-pub(crate) fn wait_for_end(child: &Child) {
-    wait(child, libc::WEXITED);
+impl Drop for Handlers {
+    fn drop(&mut self) {
+        for (signal, old) in &self.0 {
+            // SAFETY: the kernel gave us this action.
+            unsafe { libc::sigaction(*signal, old, ptr::null_mut()) };
+        }
+    }
+}
+
+/// Has the kernel kill the child if this thread ends first, however that comes about.
+pub(crate) fn die_with_parent(command: &mut Command) -> &mut Command {
+    set_in_child(command, libc::PR_SET_PDEATHSIG, libc::SIGKILL as _)
+}
+
+/// Keeps the child, and what it starts, off transparent huge pages.
+pub(crate) fn forbid_huge_pages(command: &mut Command) -> &mut Command {
+    set_in_child(command, libc::PR_SET_THP_DISABLE, 1)
+}
+
+fn set_in_child(command: &mut Command, option: c_int, value: libc::c_ulong) -> &mut Command {
+    // SAFETY: the closure makes one system call, which is safe between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(
+            move || match libc::prctl(option, value, 0_u64, 0_u64, 0_u64) {
+                0 => Ok(()),
+                _ => Err(io::Error::last_os_error()),
+            },
+        )
+    }
 }
 
 /// Whether the child has ended. It is left to be reaped.
