@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, Failure, PARENTHESES, Reading};
 use super::lexer::TokenKind;
 use super::scope::Scope;
-use super::{affine, types};
+use super::{affine, types, vocabulary};
 use crate::expr::{Bounds, Expr};
 use crate::ir::{Carried, Kind, Loop, Op, Piece, Span, Subscript, Value};
 
@@ -19,12 +19,14 @@ pub(super) fn attach<'a>(
 ) -> Reading<()> {
     let name = cursor.peek();
     cursor.at += 1;
+    let is_understood = name == "func.func" || vocabulary::accounts_for(name, cursor, end);
     let kind = match name {
         "affine.for" => for_loop(op, scope, &mut cursor)?,
         "affine.if" => Kind::If(affine::applied_set(&mut cursor, scope)?),
         "affine.load" => access(op, scope, &mut cursor, false, end)?,
         "affine.store" => access(op, scope, &mut cursor, true, end)?,
         "affine.apply" => apply(op, scope, &mut cursor)?,
+        _ if !is_understood => return Ok(()),
         _ => {
             if name.starts_with("memref.") {
                 find_memref_type(op, scope, cursor, end);
@@ -43,7 +45,7 @@ pub(super) fn attach<'a>(
     if cursor.at > end || has_body == op.regions.is_empty() {
         return Err(cursor.error(format!("this `{name}` is incomplete or has stray braces")));
     }
-    if op.children().any(|child| matches!(child.kind, Kind::Label)) {
+    if !is_understood || op.children().any(|child| matches!(child.kind, Kind::Label)) {
         return Err(Failure::TooComplex);
     }
     split_head(op, cursor);
@@ -242,8 +244,12 @@ fn access<'a>(
         )));
     }
     tail.skip_location();
-    if tail.at != end {
+    // A word here is the name of an operation that the parser could not tell from this one.
+    if tail.at != end && tail.kind() != TokenKind::Word {
         return Err(tail.expected("an operation"));
+    }
+    if tail.at != end {
+        return Err(Failure::TooComplex);
     }
     op.memref_type = Some((span, memref_type));
     Ok(Kind::Access(Subscript {

@@ -9,6 +9,7 @@ mod printer;
 mod scope;
 pub(crate) mod spell;
 mod types;
+mod vocabulary;
 
 pub(crate) use parser::{Parsed, parse};
 pub(crate) use printer::print;

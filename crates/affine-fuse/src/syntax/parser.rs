@@ -183,9 +183,19 @@ impl<'a> Parser<'a> {
             TokenKind::Word => {
                 (text.contains('.') || SHORT_NAMES.contains(&text)) && !matches!(next, "=" | ",")
             }
-            TokenKind::String => text.contains('.') && next == "(",
+            TokenKind::String => next == "(" && self.has_generic_signature(index),
             _ => false,
         }
+    }
+
+    /// Whether the string at `index` is followed by bracketed groups and then by a colon, as an
+    /// operation's name is in the generic form.
+    fn has_generic_signature(&self, index: usize) -> bool {
+        let mut cursor = self.cursor(index + 1);
+        while matches!(cursor.peek(), "(" | "[" | "<" | "{") {
+            cursor.skip();
+        }
+        cursor.peek() == ":"
     }
 
     fn is_alias_definition(&self, index: usize) -> bool {
@@ -219,10 +229,12 @@ impl<'a> Parser<'a> {
         let previous = self.tokens.str(self.at - 1);
         let takes_body =
             matches!(name, "affine.for" | "affine.if" | "func.func") || name.starts_with("scf.");
+        let is_announced = matches!(previous, "else" | "do" | "default")
+            || self.tokens.kind(self.at - 1) == TokenKind::Number;
         if takes_body
             && is_outermost
             && previous != "attributes"
-            && (op.regions.is_empty() || previous == "else")
+            && (op.regions.is_empty() || is_announced)
         {
             return true;
         }

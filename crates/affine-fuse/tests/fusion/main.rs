@@ -9,6 +9,7 @@ mod programs;
 mod random;
 mod shapes;
 mod tools;
+mod unknown;
 mod workloads;
 
 use affine_fuse::{Mode, Options};
