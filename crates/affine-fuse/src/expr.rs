@@ -284,7 +284,7 @@ impl Expr {
     }
 
     /// Turns `(x floordiv c) * c + x mod c` back into `x`.
-    fn recombined(self) -> Option<Expr> {
+    pub fn recombined(self) -> Option<Expr> {
         for (atom, factor) in &self.terms {
             let Atom::Mod(inner, by) = atom else { continue };
             let quotient = (

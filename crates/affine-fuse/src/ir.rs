@@ -203,8 +203,26 @@ pub(crate) struct MemrefType {
     pub shape: Vec<Option<i64>>,
     /// What follows the shape: element type, layout and memory space.
     pub rest: String,
+    /// How many bytes of `rest` spell the element type.
+    pub element_length: usize,
+    /// `None` if the element type is not a built-in one of known width.
+    pub element_bits: Option<i64>,
     pub layout: Layout,
+    pub geometry: Arc<Geometry>,
 }
+
+/// Where a memref's cells lie, with guesses for what its type leaves open. Only estimates and
+/// proposals rely on it.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Geometry {
+    /// The bytes in one cell.
+    pub cell: i64,
+    /// The bytes from one index to the next, in each dimension.
+    pub strides: Vec<i64>,
+}
+
+/// The positions of the operands whose contents an operation touches, and whether it writes.
+pub(crate) type Touched = Arc<[(usize, bool)]>;
 
 /// One of a loop's `iter_args`.
 #[derive(Clone, Debug)]
@@ -221,12 +239,14 @@ pub(crate) struct Loop {
     pub carried: Vec<Carried>,
 }
 
-/// An `affine.load` or `affine.store`.
+/// An `affine.load` or `affine.store`, of one cell or of a vector.
 #[derive(Clone, Debug)]
 pub(crate) struct Subscript {
     pub memref: Value,
     pub indices: Vec<Expr>,
     pub stored: Option<Value>,
+    /// The vector's shape, which covers the last dimensions. `None` inside is a scalable size.
+    pub lanes: Option<Vec<Option<i64>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -235,9 +255,9 @@ pub(crate) enum Kind {
     If(Vec<Condition>),
     Access(Subscript),
     Apply(Expr),
-    /// `memref.load`.
+    /// A load whose subscripts are not affine, such as `memref.load`.
     Load,
-    /// `memref.store`.
+    /// A store whose subscripts are not affine.
     Store,
     Copy,
     Alloc,
@@ -253,9 +273,9 @@ pub(crate) enum Kind {
     },
     /// `memref.get_global` of this symbol.
     Global(Span),
-    /// A direct call of this symbol.
-    Call(Span),
-    /// `func.func` of this symbol.
+    /// A direct call of this symbol, with all that it touches if that is known.
+    Call(Span, Option<Touched>),
+    /// A function of any dialect, with its symbol.
     Function(Span),
     Return,
     Yield,
@@ -272,8 +292,13 @@ pub(crate) enum Kind {
 #[derive(Clone, Debug)]
 pub(crate) struct Op {
     pub kind: Kind,
+    /// Without the quotes of the generic form.
     pub name: Span,
     pub line: u32,
+    /// Roughly how many additions take as long.
+    pub weight: f64,
+    /// Whether its text holds a bare word that could be the name of a second operation.
+    pub may_hide_another: bool,
     /// White space and comments before the operation.
     pub leading: Span,
     pub results: SmallVec<[Value; 1]>,
@@ -292,6 +317,8 @@ impl Op {
             kind,
             name: Span::default(),
             line,
+            weight: 1.0,
+            may_hide_another: false,
             leading: Span::default(),
             results: SmallVec::new(),
             pieces: Vec::new(),
@@ -321,6 +348,17 @@ impl Op {
             Piece::Def(value) => Some(*value),
             _ => None,
         })
+    }
+
+    /// The arguments of the first block, whether the operation or the block's label names them.
+    pub fn parameters(&self) -> impl Iterator<Item = Value> {
+        let label = self.children().next().filter(|first| first.is_label());
+        self.arguments()
+            .chain(label.into_iter().flat_map(Op::arguments))
+    }
+
+    pub fn is_label(&self) -> bool {
+        matches!(self.kind, Kind::Label)
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Op> {

@@ -50,7 +50,7 @@ pub use ir::Value;
 pub use options::{Mode, Options};
 pub use report::{Decision, Fusion, Refusal, Relation, Report, Shrink, Warning};
 
-use analysis::calls;
+use analysis::{calls, effects};
 
 /// The most bytes of text that are read. A later release may raise it.
 pub const MAX_TEXT_SIZE: usize = 1 << 30;
@@ -77,6 +77,7 @@ pub fn fuse(text: &str, options: &Options) -> Result<Fused, ParseError> {
         mut top,
         forward_uses,
     } = syntax::parse(text)?;
+    effects::narrow(&mut top, &tables, &options.pure);
     let mut report = Report {
         nests_before: top.count_nests(),
         warnings: warnings::loops_passed_over(&top, &tables),
@@ -95,13 +96,16 @@ pub fn fuse(text: &str, options: &Options) -> Result<Fused, ParseError> {
 }
 
 /// The dependence graph of each block of each function's body, in source order. Of the options,
-/// only [`Options::arguments_may_alias`] matters.
+/// only [`Options::arguments_may_alias`] and [`Options::assume_pure`] matter.
 ///
 /// # Errors
 ///
 /// As for [`fuse`].
 pub fn graphs(text: &str, options: &Options) -> Result<Vec<DependenceGraph>, ParseError> {
-    let syntax::Parsed { tables, top, .. } = syntax::parse(text)?;
+    let syntax::Parsed {
+        tables, mut top, ..
+    } = syntax::parse(text)?;
+    effects::narrow(&mut top, &tables, &options.pure);
     let functions = top.functions();
     let all_buffers = calls::buffers(&functions, &tables, options.arguments_may_alias);
     let graphs = functions

@@ -49,6 +49,20 @@ pub enum Refusal {
     /// Fusion is legal, but would add this fraction of work.
     #[error("it would add {:.0}% more work, which is over the recomputation limit", .0 * 100.0)]
     Recomputation(f64),
+    /// Fusion is legal, but is estimated to take this many times as long.
+    #[error("it is legal, but is estimated to take {0:.2} times as long")]
+    Slower(f64),
+    /// The first nest holds a call or an unknown operation, and the slices would not run each of
+    /// its iterations once and in order.
+    #[error("a call or an unknown operation in the first would be repeated, dropped or reordered")]
+    UnknownOrder,
+}
+
+impl Refusal {
+    /// Whether the fusion was found legal.
+    pub(crate) fn is_about_cost(&self) -> bool {
+        matches!(self, Self::Recomputation(_) | Self::Slower(_))
+    }
 }
 
 /// How a pair of nests was fused.

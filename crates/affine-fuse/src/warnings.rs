@@ -10,13 +10,10 @@ pub(crate) fn loops_passed_over(top: &Region, tables: &Tables) -> Vec<Warning> {
     while let Some((op, is_reached)) = worklist.pop() {
         let message = match (&op.kind, tables.str(op.name)) {
             (Kind::For(_), _) if !is_reached => {
-                "loops outside a `func.func`, or inside an unknown operation, are not fused"
+                "loops outside a function, or inside an unknown operation, are not fused"
             }
             (Kind::Unknown, "affine.for") => {
-                "this loop is too complex to analyse, so it is not fused"
-            }
-            (_, "\"affine.for\"") => {
-                "loops in generic form are not fused; pass the file through `mlir-opt` first"
+                "this loop is too complex to analyse, or runs into text that is not understood, so it is not fused"
             }
             (_, name) if name.starts_with("linalg.") => {
                 "linalg operations are not fused; run `mlir-opt --convert-linalg-to-affine-loops` first"

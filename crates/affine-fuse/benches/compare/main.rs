@@ -10,9 +10,9 @@ mod workloads;
 use std::path::Path;
 use std::process::Command;
 
-use workloads::{large, nests, temporary_bytes, variants, with_driver};
+use workloads::{checksums, large, nests, temporary_bytes, variants, with_driver};
 
-const KERNEL_RUNS: usize = 30;
+const ROUNDS: usize = 10;
 
 fn main() {
     let asked = |table: &str| std::env::args().any(|argument| argument == table);
@@ -24,26 +24,30 @@ fn main() {
     }
 }
 
-/// The fastest call in milliseconds, and the checksum.
-fn time_kernel(text: &str) -> (f64, String) {
-    let output = tools::run_at(&with_driver(text, KERNEL_RUNS), "-O3").unwrap();
-    let (times, checksum) = output.trim_end().rsplit_once('\n').unwrap();
-    let fastest = times
-        .lines()
-        .map(|line| line.parse().unwrap())
-        .fold(f64::INFINITY, f64::min);
-    (fastest * 1e3, checksum.to_owned())
+/// The fastest call of each version, in milliseconds of CPU time. The versions take turns, and
+/// each is called twice running so that it can find the caches as it left them.
+fn time_kernels(texts: &[String; 3], flags: &[&str]) -> [f64; 3] {
+    const TURNS: [usize; 6] = [0, 0, 1, 1, 2, 2];
+    let program = with_driver(&texts.each_ref().map(String::as_str), &TURNS, ROUNDS);
+    let output = tools::run_at(&program, flags).unwrap();
+    let mut fastest = [f64::INFINITY; 3];
+    for (line, &version) in output.lines().zip(&TURNS.repeat(ROUNDS)) {
+        fastest[version] = fastest[version].min(line.parse::<f64>().unwrap() / 1e3);
+    }
+    fastest
 }
 
 fn programs() {
-    println!("Each cell is unfused / affine-fuse / MLIR.\n");
     println!(
-        "| Program | Nests | Temporary bytes | Run time (ms) | Ours ÷ MLIR's |\n|---|--:|--:|--:|--:|"
+        "| Program | Nests | Temporary bytes | Unfused (ms) | Ours | MLIR's \
+         | Unfused, `-O3` (ms) | Ours | MLIR's |\n|---|{}",
+        "--:|".repeat(8)
     );
+    let mut ratios: Vec<[f64; 4]> = Vec::new();
     for (name, texts) in variants() {
-        let [unfused, ours, theirs] = texts.each_ref().map(|text| time_kernel(text));
-        assert_eq!(ours.1, unfused.1, "{name}");
-        let note = if theirs.1 == unfused.1 {
+        let [unfused, ours, theirs] = texts.each_ref().map(|text| checksums(text));
+        assert_eq!(ours, unfused, "{name}");
+        let note = if theirs == unfused {
             ""
         } else {
             " (MLIR's result is wrong)"
@@ -54,14 +58,31 @@ fn programs() {
                 .map(|text| measure(text).to_string())
                 .join(" / ")
         };
-        let times = format!("{:.2} / {:.2} / {:.2}", unfused.0, ours.0, theirs.0);
-        println!(
-            "| {name}{note} | {} | {} | {times} | {:.2} |",
+        print!(
+            "| {name}{note} | {} | {} |",
             cell(nests),
-            cell(temporary_bytes),
-            ours.0 / theirs.0
+            cell(temporary_bytes)
         );
+        let [plain, optimised] = [&[][..], &["-O3"]].map(|flags| {
+            let [unfused, ours, theirs] = time_kernels(&texts, flags);
+            print!(
+                " {unfused:.2} | {:.2} | {:.2} |",
+                ours / unfused,
+                theirs / unfused
+            );
+            [ours / unfused, theirs / unfused]
+        });
+        println!();
+        ratios.push([plain[0], plain[1], optimised[0], optimised[1]]);
     }
+    let summary = |title: &str, of: fn(Vec<f64>) -> f64| {
+        let [a, b, c, d] = [0, 1, 2, 3].map(|k| of(ratios.iter().map(|row| row[k]).collect()));
+        println!("| **{title}** | | | | {a:.2} | {b:.2} | | {c:.2} | {d:.2} |");
+    };
+    summary("Geometric mean", |all| {
+        all.iter().product::<f64>().powf(1.0 / all.len() as f64)
+    });
+    summary("Worst", |all| all.into_iter().fold(0.0, f64::max));
     println!();
 }
 

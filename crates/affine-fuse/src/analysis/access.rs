@@ -4,15 +4,17 @@
 //! defined outside the scanned operation, and so is a constant of unknown size.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::alias::{Buffers, accessed_operands};
+use super::alias::{Buffers, Origin, accessed_operands, may_keep};
 use super::range::trip_count;
 use crate::expr::{Bounds, Condition, Expr};
-use crate::ir::{Kind, Loop, MAX_LEVELS, Op, Value};
+use crate::ir::{Geometry, Kind, Loop, MAX_LEVELS, Op, Value};
 
-/// The loops and conditions around an access, as far as they are affine.
+/// The loops and conditions around an access, as far as they are affine. A vector access has a
+/// further loop for each dimension of the vector.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Domain {
     pub loops: Vec<Bounds>,
@@ -30,26 +32,30 @@ pub(crate) struct Access {
     pub domain: Rc<Domain>,
     /// Whether it runs at every point of the domain, not only at some.
     pub is_certain: bool,
+    pub geometry: Arc<Geometry>,
 }
 
 /// An access and its place in the program.
 #[derive(Clone, Debug)]
 pub(crate) struct Site {
     pub access: Access,
-    /// The induction variables of the domain's loops.
+    /// The induction variables of the domain's loops, but for those over a vector's lanes.
     pub variables: Rc<Vec<Value>>,
     /// How many of those loops, from the outside, are each directly in the body of the last.
     pub direct_depth: usize,
     /// Whether the access itself is directly in the body of the last of those.
     pub is_direct: bool,
+    pub is_vector: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Scan {
     /// In source order.
     pub sites: Vec<Site>,
-    /// Whether there is a call or an unknown operation.
+    /// Whether there is an unknown operation, or a call that could touch anything.
     pub is_opaque: bool,
+    /// The allocations that these operations could make known to other code.
+    pub escaping: Vec<Value>,
     /// An estimate of how many operations run.
     pub cost: f64,
     /// How many operations are written.
@@ -68,6 +74,8 @@ pub(crate) struct Place {
     is_certain: bool,
     /// False inside regions whose order of execution is unknown.
     is_sequential: bool,
+    /// True inside an unknown operation, which may run its regions later.
+    is_captured: bool,
     repeats: f64,
 }
 
@@ -88,6 +96,7 @@ impl Place {
             is_direct: true,
             is_certain: true,
             is_sequential: true,
+            is_captured: false,
             repeats: loops.iter().map(trip_count).product(),
         }
     }
@@ -211,10 +220,12 @@ impl Scanner<'_> {
     fn op(&mut self, op: &Op, place: &Place) {
         self.found.size += 1;
         self.found.depth = self.found.depth.max(place.variables.len());
-        self.found.is_opaque |=
-            matches!(op.kind, Kind::Unknown | Kind::Call(_) | Kind::Function(_));
+        self.found.is_opaque |= matches!(
+            op.kind,
+            Kind::Unknown | Kind::Call(_, None) | Kind::Function(_)
+        );
         if !matches!(op.kind, Kind::For(_) | Kind::Yield) {
-            self.found.cost += place.repeats;
+            self.found.cost += place.repeats * op.weight;
         }
         self.accesses(op, place);
         self.locals
@@ -226,6 +237,7 @@ impl Scanner<'_> {
                 Kind::If(_) | Kind::Control => None,
                 _ => Some(Place {
                     is_sequential: false,
+                    is_captured: place.is_captured || !matches!(op.kind, Kind::Parallel),
                     ..place.uncertain()
                 }),
             };
@@ -244,28 +256,57 @@ impl Scanner<'_> {
 
     fn accesses(&mut self, op: &Op, place: &Place) {
         for &(position, is_write) in accessed_operands(op) {
-            let Some(memref) = op.operands().nth(position) else {
-                continue;
-            };
-            let access = Access {
-                class: self.buffers.class(memref),
-                is_write,
-                base: self.buffers.base(memref),
-                cell: self.cell(op, place),
-                domain: Rc::clone(&place.domain),
-                is_certain: place.is_certain,
-            };
-            let variables = Rc::clone(&place.variables);
-            self.found.sites.push(Site {
-                access,
-                variables,
-                direct_depth: place.direct_depth,
-                is_direct: place.is_direct,
-            });
+            if let Some(memref) = op.operands().nth(position) {
+                self.add_site(op, memref, is_write, self.cells(op, place), place);
+            }
+        }
+        // Once an allocation escapes, anything may write it, so the escape counts as a write.
+        for (position, memref) in op.operands().enumerate() {
+            if self.buffers.origin(memref) == Origin::Allocation
+                && (place.is_captured || may_keep(op, position))
+            {
+                self.found.escaping.push(self.buffers.root(memref));
+                self.add_site(op, memref, true, None, place);
+            }
         }
     }
 
-    fn cell(&self, op: &Op, place: &Place) -> Option<Vec<Expr>> {
+    fn add_site(
+        &mut self,
+        op: &Op,
+        memref: Value,
+        is_write: bool,
+        cells: Option<(Vec<Expr>, Rc<Domain>)>,
+        place: &Place,
+    ) {
+        let (cell, domain) = cells.unzip();
+        let geometry = match &op.memref_type {
+            Some((_, memref_type)) => Arc::clone(&memref_type.geometry),
+            None => Arc::new(Geometry {
+                cell: 8,
+                strides: Vec::new(),
+            }),
+        };
+        let access = Access {
+            class: self.buffers.class(memref),
+            is_write,
+            base: self.buffers.base(memref),
+            cell,
+            domain: domain.unwrap_or_else(|| Rc::clone(&place.domain)),
+            is_certain: place.is_certain,
+            geometry,
+        };
+        self.found.sites.push(Site {
+            access,
+            variables: Rc::clone(&place.variables),
+            direct_depth: place.direct_depth,
+            is_direct: place.is_direct,
+            is_vector: matches!(&op.kind, Kind::Access(subscript) if subscript.lanes.is_some()),
+        });
+    }
+
+    /// The subscripts and their domain, if they are exact.
+    fn cells(&self, op: &Op, place: &Place) -> Option<(Vec<Expr>, Rc<Domain>)> {
         let (Kind::Access(subscript), Some((_, memref_type))) = (&op.kind, &op.memref_type) else {
             return None;
         };
@@ -275,7 +316,27 @@ impl Scanner<'_> {
             && self
                 .buffers
                 .has_distinct_cells(subscript.memref, memref_type.layout);
-        self.all_by_level(&subscript.indices, place)
-            .filter(|_| is_exact)
+        let mut cell = self
+            .all_by_level(&subscript.indices, place)
+            .filter(|_| is_exact)?;
+        let mut domain = Rc::clone(&place.domain);
+        if let Some(lanes) = &subscript.lanes {
+            // A vector packs elements of other widths more tightly than a memref does.
+            memref_type
+                .element_bits
+                .filter(|&bits| bits == 8 * memref_type.geometry.cell)?;
+            let first_axis = cell.len().checked_sub(lanes.len())?;
+            for (index, count) in cell[first_axis..].iter_mut().zip(lanes) {
+                let loops = &mut Rc::make_mut(&mut domain).loops;
+                let level = Some(loops.len()).filter(|&level| level < MAX_LEVELS)?;
+                *index = index.add(&Value::of_level(level).into())?;
+                loops.push(Bounds {
+                    lower: vec![Expr::constant(0)],
+                    upper: vec![Expr::constant((*count)?)],
+                    step: 1,
+                });
+            }
+        }
+        Some((cell, domain))
     }
 }

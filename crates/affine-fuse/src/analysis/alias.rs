@@ -35,9 +35,9 @@ struct Source {
 pub(crate) struct Buffers {
     sources: FxHashMap<Value, Source>,
     origins: FxHashMap<Value, Origin>,
-    /// Allocations given to an operation that could keep them.
+    /// Allocations and arguments given to an operation that could keep them.
     escaped: FxHashSet<Value>,
-    /// Allocations that are returned.
+    /// Allocations and arguments that are returned.
     returned: FxHashSet<Value>,
     /// Roots that have views or casts.
     viewed: FxHashSet<Value>,
@@ -56,7 +56,7 @@ impl Buffers {
             shared_class: None,
         };
         for argument in function
-            .arguments()
+            .parameters()
             .filter(|&argument| tables.info(argument).is_memref)
         {
             buffers.add_root(
@@ -84,7 +84,9 @@ impl Buffers {
                     }
                 }
                 Kind::Cast | Kind::View { .. } => buffers.add_view(op),
-                Kind::Unknown => buffers.record_captures(op),
+                Kind::Unknown | Kind::Function(_) if !std::ptr::eq(op, function) => {
+                    buffers.record_captures(op)
+                }
                 _ => {}
             }
         });
@@ -147,10 +149,9 @@ impl Buffers {
                 .any(|&(accessed, _)| accessed == position);
             match (&op.kind, self.origin(operand)) {
                 (_, Origin::Unknown) if is_accessed => drop(self.shared_class.get_or_insert(root)),
-                _ if is_accessed => {}
-                (Kind::Dim(_) | Kind::Cast | Kind::View { .. }, _) => {}
-                (Kind::Return, Origin::Allocation) => drop(self.returned.insert(root)),
-                (_, Origin::Allocation) => drop(self.escaped.insert(root)),
+                (_, Origin::Unknown | Origin::Global) => {}
+                (Kind::Return, _) => drop(self.returned.insert(root)),
+                _ if may_keep(op, position) => drop(self.escaped.insert(root)),
                 _ => {}
             }
         }
@@ -211,6 +212,11 @@ impl Buffers {
         !self.is_exposed(memref) && !self.returned.contains(&self.root(memref))
     }
 
+    /// Whether any allocation or argument escapes or is returned.
+    pub fn lets_any_out(&self) -> bool {
+        !self.escaped.is_empty() || !self.returned.is_empty()
+    }
+
     pub fn has_views(&self, memref: Value) -> bool {
         self.viewed.contains(&self.root(memref))
     }
@@ -224,14 +230,25 @@ impl Buffers {
     }
 }
 
+/// Whether the operation could make a memref at this operand known to other code.
+pub(crate) fn may_keep(op: &Op, position: usize) -> bool {
+    let is_accessed = accessed_operands(op).iter().any(|&(at, _)| at == position);
+    !is_accessed
+        && !matches!(
+            op.kind,
+            Kind::Dim(_) | Kind::Cast | Kind::View { .. } | Kind::Return | Kind::Call(_, Some(_))
+        )
+}
+
 /// The positions of the operands whose contents a known operation touches, and whether it writes.
-pub(crate) fn accessed_operands(op: &Op) -> &'static [(usize, bool)] {
+pub(crate) fn accessed_operands(op: &Op) -> &[(usize, bool)] {
     match &op.kind {
         Kind::Access(subscript) if subscript.stored.is_some() => &[(1, true)],
         Kind::Access(_) | Kind::Load => &[(0, false)],
         Kind::Store => &[(1, true)],
         Kind::Copy => &[(0, false), (1, true)],
         Kind::Dealloc => &[(0, true)],
+        Kind::Call(_, Some(touched)) => touched,
         _ => &[],
     }
 }

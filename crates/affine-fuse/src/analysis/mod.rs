@@ -3,5 +3,6 @@
 pub(crate) mod access;
 pub(crate) mod alias;
 pub(crate) mod calls;
+pub(crate) mod effects;
 pub(crate) mod problem;
 pub(crate) mod range;

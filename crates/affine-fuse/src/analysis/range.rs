@@ -4,7 +4,7 @@ use crate::expr::{Atom, Bounds, Expr};
 use crate::ir::Value;
 
 /// The cost model's guess for a loop whose length is not a constant.
-const ASSUMED_TRIP_COUNT: f64 = 1024.0;
+pub(crate) const ASSUMED_TRIP_COUNT: f64 = 1024.0;
 
 /// The values from `first` to `last`, both included.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,4 +112,22 @@ fn extreme(expr: &Expr, variable: Value, range: &Interval, wants_largest: bool) 
             };
             sum.add_scaled(&bound, *factor)
         })
+}
+
+/// The remainder of `expr` over `modulus`, if it is the same in every iteration of `loops`.
+pub(crate) fn residue(expr: &Expr, loops: &[Bounds], modulus: i64) -> Option<i64> {
+    let mut rest = expr.clone();
+    for (level, bounds) in loops.iter().enumerate().rev() {
+        // The variable is its lower bound plus whole steps, and the steps must not matter.
+        let variable = Value::of_level(level);
+        let factor = rest.coefficient(variable);
+        if factor.checked_mul(bounds.step)? % modulus != 0 {
+            return None;
+        }
+        rest = rest.add_scaled(&bounds.lower[0].sub(&variable.into())?, factor)?;
+    }
+    let remainder = rest.offset().rem_euclid(modulus);
+    rest.shift(-remainder)?
+        .is_multiple_of(modulus)
+        .then_some(remainder)
 }

@@ -10,7 +10,7 @@ use super::nest::Nest;
 use super::slice::Slice;
 use crate::analysis::access::{Access, Place, Site, scan};
 use crate::analysis::alias::Buffers;
-use crate::analysis::problem::{Problem, is_written_first};
+use crate::analysis::problem::{Problem, Variable, is_written_first};
 use crate::expr::Bounds;
 use crate::ir::Value;
 use crate::{Refusal, ir::Tables};
@@ -50,6 +50,14 @@ impl Pair<'_> {
         problem.prove()
     }
 
+    /// Whether two of the guest's iterations may change order.
+    pub fn may_reorder_guest(&self) -> bool {
+        let mut problem = Problem::default();
+        let at_a = problem.iteration(self.band, &[]);
+        let at_b = problem.iteration(self.band, &[]);
+        !self.slice.is_identity(self.band) && self.may_run_later(problem, &at_a, &at_b)
+    }
+
     fn refuse_if<'a>(
         &self,
         mut pairs: impl Iterator<Item = (&'a Access, &'a Access)>,
@@ -71,9 +79,13 @@ impl Pair<'_> {
 
     /// Whether the guest's access `a`, in an earlier iteration than `b`, can be in a later slice.
     fn may_swap(&self, a: &Access, b: &Access) -> bool {
-        let (mut problem, at_a, at_b) = Problem::conflict(a, b);
-        let running_a = self.slice.host_running(&mut problem, &at_a);
-        let running_b = self.slice.host_running(&mut problem, &at_b);
+        let (problem, at_a, at_b) = Problem::conflict(a, b);
+        self.may_run_later(problem, &at_a, &at_b)
+    }
+
+    fn may_run_later(&self, mut problem: Problem, at_a: &[Variable], at_b: &[Variable]) -> bool {
+        let running_a = self.slice.host_running(&mut problem, at_a);
+        let running_b = self.slice.host_running(&mut problem, at_b);
         let levels = self.band.len();
         let mut reversed = problem.orderings(&running_b, &running_a);
         reversed.any(|case| {

@@ -5,6 +5,7 @@
 
 mod block;
 mod contract;
+mod cost;
 mod interchange;
 mod legality;
 mod nest;
@@ -26,6 +27,8 @@ struct Context<'a> {
     buffers: Buffers,
     options: &'a Options,
     report: &'a mut Report,
+    /// Whether `memref.alloc` may be added. The functions of other dialects may run on a device.
+    has_heap: bool,
     /// The memrefs whose accesses fusion brought together.
     fused_memrefs: FxHashSet<Value>,
     /// The induction variables of the nests that repeat work.
@@ -40,6 +43,7 @@ pub(crate) fn fuse_function(
     report: &mut Report,
 ) {
     let mut context = Context {
+        has_heap: tables.str(function.name) == "func.func",
         tables,
         buffers,
         options,
@@ -47,11 +51,7 @@ pub(crate) fn fuse_function(
         fused_memrefs: FxHashSet::default(),
         recomputing: FxHashSet::default(),
     };
-    let limit = if options.is_maximal {
-        f64::INFINITY
-    } else {
-        options.recomputation_limit
-    };
+    let limit = options.work_limit();
     for region in &mut function.regions {
         fuse_region(region, &mut context, limit);
     }
@@ -66,12 +66,11 @@ fn fuse_region(region: &mut Region, context: &mut Context, limit: f64) {
         .count()
         > 1
     {
-        let is_one_block = !region.ops.iter().any(|op| matches!(op.kind, Kind::Label));
+        let is_one_block = !region.ops.iter().skip(1).any(Op::is_label);
         let mut rest = std::mem::take(&mut region.ops).into_iter().peekable();
         while rest.peek().is_some() {
-            let is_label = |op: &Op| matches!(op.kind, Kind::Label);
-            region.ops.extend(rest.next_if(is_label));
-            let ops = std::iter::from_fn(|| rest.next_if(|op| !is_label(op))).collect();
+            region.ops.extend(rest.next_if(Op::is_label));
+            let ops = std::iter::from_fn(|| rest.next_if(|op| !op.is_label())).collect();
             region
                 .ops
                 .extend(block::fuse_block(ops, is_one_block, limit, context));

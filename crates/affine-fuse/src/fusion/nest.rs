@@ -39,7 +39,8 @@ pub(super) struct Nest {
     /// By class, and by whether they write.
     pub uses: BTreeMap<(Value, bool), Uses>,
     pub is_opaque: bool,
-    pub touches_exposed: bool,
+    /// The temporaries that fusion has brought wholly inside it, and that will therefore shrink.
+    pub confined: BTreeSet<Value>,
     pub size: usize,
     pub depth: usize,
     pub cost: f64,
@@ -52,23 +53,23 @@ pub(super) struct Nest {
 impl Nest {
     pub fn new(op: Op, buffers: &Buffers) -> Self {
         let found = scan([&op], &Place::outside(), buffers);
-        Self::from_scan(op, found, buffers)
+        Self::from_scan(op, found)
     }
 
-    pub fn from_scan(op: Op, found: Scan, buffers: &Buffers) -> Self {
+    pub fn from_scan(op: Op, found: Scan) -> Self {
         let (cost, uses) = (found.cost, BTreeMap::new());
         let mut nest = Self {
             op,
             uses,
             is_opaque: false,
-            touches_exposed: false,
+            confined: BTreeSet::new(),
             size: 0,
             depth: 0,
             cost,
             original_cost: cost,
             moves: 0,
         };
-        nest.absorb(found, buffers);
+        nest.absorb(found);
         nest
     }
 
@@ -78,18 +79,18 @@ impl Nest {
             cost: self.cost,
             original_cost: self.original_cost,
             moves: self.moves,
+            confined: self.confined.clone(),
             ..Self::new(op, buffers)
         }
     }
 
     /// Adds the accesses of operations that were put into the nest.
-    pub fn absorb(&mut self, found: Scan, buffers: &Buffers) {
+    pub fn absorb(&mut self, found: Scan) {
         self.is_opaque |= found.is_opaque;
         self.size += found.size;
         self.depth = self.depth.max(found.depth);
         for site in found.sites {
             let access = site.access;
-            self.touches_exposed |= buffers.is_exposed(access.class);
             let variables = &site.variables[..site.direct_depth];
             let uses = self
                 .uses

@@ -1,9 +1,10 @@
 //! Chooses the depth and slice for a pair of nests, or the reason to leave them apart.
 
 use super::Context;
+use super::cost::{self, Change};
 use super::legality::Pair;
 use super::nest::{Nest, Path};
-use super::slice::Slice;
+use super::slice::{Slice, on_stride};
 use crate::analysis::access::{Access, band_bounds};
 use crate::analysis::problem::{Problem, supplies};
 use crate::analysis::range::{Interval, constant_length, trip_count};
@@ -14,9 +15,18 @@ use crate::{Refusal, Relation};
 /// The most pairs of conflicting accesses that are tested for one fusion.
 const MAX_CONFLICTS: usize = 20_000;
 
+/// The estimated slowdown that still counts as none.
+const TOLERANCE: f64 = 1.03;
+/// A compiler unrolls and simplifies nests of fewer operations than this, so that their time
+/// cannot be told from their text.
+const TOO_SMALL_TO_TIME: f64 = 1024.0;
+
+#[derive(Clone, Copy)]
 pub(super) struct Request<'a> {
     pub guest: &'a Nest,
     pub host: &'a Nest,
+    /// The host before its loops were interchanged, if they were.
+    pub original_host: &'a Nest,
     pub relation: Relation,
     /// The most recomputation allowed.
     pub limit: f64,
@@ -34,6 +44,8 @@ pub(super) enum Step {
     Narrowed {
         keeps_lower: Vec<bool>,
         keeps_upper: Vec<bool>,
+        /// Whether the first limit is known to be one of the values that the loop steps through.
+        starts_on_stride: bool,
     },
     Whole,
 }
@@ -46,6 +58,10 @@ pub(super) struct Plan {
     pub original_cost: f64,
     /// Whether this fusion itself adds work.
     pub adds_work: bool,
+    /// Whether nothing but the fused nest reads what the guest writes.
+    pub confines_writes: bool,
+    /// The operations that all the slices run.
+    sliced_work: f64,
 }
 
 impl Plan {
@@ -57,9 +73,6 @@ impl Plan {
 /// Deeper fusion leaves smaller temporaries, so the deepest legal and affordable slice wins.
 pub(super) fn plan(request: &Request, context: &Context) -> Result<Plan, Refusal> {
     let Request { guest, host, .. } = *request;
-    if guest.is_opaque || (host.is_opaque && guest.touches_exposed) {
-        return Err(Refusal::UnknownEffects);
-    }
     let band = band_bounds(&guest.op, &context.buffers);
     let is_too_large = |other| guest.conflicts(other).nth(MAX_CONFLICTS).is_some();
     if band.is_empty() || is_too_large(host) || is_too_large(guest) {
@@ -80,19 +93,46 @@ pub(super) fn plan(request: &Request, context: &Context) -> Result<Plan, Refusal
                 tables: context.tables,
                 buffers: &context.buffers,
             };
-            match evaluate(request, &pair) {
+            match evaluate(request, &pair).and_then(|plan| check_speed(request, plan, context)) {
                 Ok(plan) => return Ok(plan),
+                Err(reason) if reason.is_about_cost() => refusal_here = Some(reason),
                 Err(reason) => drop(refusal_here.get_or_insert(reason)),
             }
         }
-        // Report the cheapest legal plan if there was one, and otherwise the shallowest failure.
-        match (&refusal, refusal_here) {
-            (Refusal::Recomputation(_), Some(new @ Refusal::Recomputation(_))) => refusal = new,
-            (Refusal::Recomputation(_), _) | (_, None) => {}
-            (_, Some(new)) => refusal = new,
+        // Report the shallowest legal plan if there was one, and otherwise the shallowest failure.
+        if let Some(new) =
+            refusal_here.filter(|new| new.is_about_cost() || !refusal.is_about_cost())
+        {
+            refusal = new;
         }
     }
     Err(refusal)
+}
+
+/// Refuses a legal plan that would make the program slower.
+fn check_speed(request: &Request, plan: Plan, context: &Context) -> Result<Plan, Refusal> {
+    if context.options.is_maximal || plan.cost < TOO_SMALL_TO_TIME {
+        return Ok(plan);
+    }
+    // Whoever sets a limit on recomputation accepts the time that it takes.
+    let is_accepted = context.options.recomputation_limit.is_some();
+    let slowdown = cost::slowdown(&Change {
+        guest: request.guest,
+        host: request.original_host,
+        new_host: request.host,
+        slice: &plan.slice,
+        sliced_work: match (is_accepted, request.keeps_guest) {
+            (true, true) => 0.0,
+            (true, false) => plan.sliced_work.min(request.guest.cost),
+            (false, _) => plan.sliced_work,
+        },
+        keeps_guest: request.keeps_guest,
+        confines_writes: plan.confines_writes,
+    });
+    if slowdown > TOLERANCE {
+        return Err(Refusal::Slower(slowdown));
+    }
+    Ok(plan)
 }
 
 /// The host's loops around all of its accesses that must follow the guest's. Independent
@@ -150,10 +190,9 @@ fn proposals(
         return aligned.into_iter().collect();
     }
     let needed = Slice::needed(band, path, pairs);
-    // Inside a loop that the slice does not follow, it would only be repeated.
-    let is_last_resort =
-        needed.depth() == 1 && (request.limit.is_infinite() || trip_count(&path.loops[0]) <= 1.0);
-    let is_useful = is_last_resort || needed.follows_innermost_loop();
+    // Inside a loop that the slice does not follow, it would only be repeated. That is a last
+    // resort, for the outermost loop.
+    let is_useful = needed.follows_innermost_loop() || needed.depth() == 1;
     let aligned = aligned.filter(|aligned| !is_useful || aligned.limits != needed.limits);
     let mut slices = [Some(needed).filter(|_| is_useful), aligned];
     // Identical loops pair off without guards or changes of order, so try that first.
@@ -170,6 +209,11 @@ fn evaluate(request: &Request, pair: &Pair) -> Result<Plan, Refusal> {
     let may_repeat = pair.may_repeat();
     let covers_guest = pair.covers_guest();
     let has_results = !request.guest.op.results.is_empty();
+    if request.guest.is_opaque
+        && (request.keeps_guest || may_repeat || !covers_guest || pair.may_reorder_guest())
+    {
+        return Err(Refusal::UnknownOrder);
+    }
     if request.keeps_guest {
         pair.check_self_contained(may_repeat)?;
         check_private(pair)?;
@@ -256,6 +300,8 @@ fn step(pair: &Pair, level: usize) -> Step {
         case.may_hold()
     };
     Step::Narrowed {
+        starts_on_stride: on_stride(limit, bounds, &pair.slice.path)
+            .is_some_and(|it| it.first == limit.first),
         keeps_lower: bounds
             .lower
             .iter()
@@ -284,14 +330,15 @@ fn with_cost(request: &Request, pair: &Pair, steps: Vec<Step>, may_repeat: bool)
         .zip(&pair.slice.limits)
         .map(share_of_loop)
         .product();
-    let mut sliced_cost = guest.cost * share * slices;
+    let confines_writes = request.needed_later.is_none() && request.relation == Relation::Producer;
     // A temporary that shrinks to one cell loses its store and its load.
-    if request.needed_later.is_none()
+    let is_forwarded = confines_writes
         && steps.iter().all(|step| matches!(step, Step::Fixed))
-        && guest.depth == steps.len()
-    {
-        sliced_cost -= 2.0 * slices;
-    }
+        && guest
+            .accesses()
+            .all(|access| access.domain.loops.len() == steps.len());
+    let saved = if is_forwarded { 2.0 * slices } else { 0.0 };
+    let sliced_cost = guest.cost * share * slices - saved;
     // Narrowed loops may be entered many times only to find nothing to do.
     let iterations: f64 = pair.band.iter().map(trip_count).product();
     let is_narrowed = steps
@@ -318,5 +365,10 @@ fn with_cost(request: &Request, pair: &Pair, steps: Vec<Step>, may_repeat: bool)
         cost: host.cost + guest_cost + added,
         original_cost: host.original_cost + guest_original,
         adds_work: may_repeat || request.keeps_guest || added > 0.0,
+        confines_writes,
+        sliced_work: match may_repeat || request.keeps_guest {
+            true => sliced_cost.max(0.0),
+            false => (guest.cost + idle - saved).max(0.0),
+        },
     }
 }

@@ -124,10 +124,17 @@ fn narrow(
             Step::Narrowed {
                 keeps_lower,
                 keeps_upper,
+                starts_on_stride,
             },
             Some(limit),
         ) => {
-            header.bounds = narrowed(&header.bounds, limit, keeps_lower, keeps_upper)?;
+            header.bounds = narrowed(
+                &header.bounds,
+                limit,
+                keeps_lower,
+                keeps_upper,
+                *starts_on_stride,
+            )?;
             respell(&mut op, tables);
         }
         _ => {}
@@ -141,10 +148,13 @@ fn narrowed(
     limit: &Interval,
     keeps_lower: &[bool],
     keeps_upper: &[bool],
+    starts_on_stride: bool,
 ) -> Option<Bounds> {
     let start = &bounds.lower[0];
-    let on_stride =
-        start.add_scaled(&limit.first.sub(start)?.ceil_div(bounds.step)?, bounds.step)?;
+    let on_stride = match starts_on_stride {
+        true => limit.first.clone(),
+        false => start.add_scaled(&limit.first.sub(start)?.ceil_div(bounds.step)?, bounds.step)?,
+    };
     let with_kept = |new: Expr, own: &[Expr], keeps: &[bool]| {
         let kept = own
             .iter()
@@ -186,14 +196,8 @@ fn remove_unused_applies(ops: &mut VecDeque<Op>, also_used: &[Value]) {
 
 pub(super) fn insert(sliced: Sliced, host: &mut Nest, plan: &Plan, context: &mut Context) {
     let path = &plan.slice.path;
-    host.absorb(
-        scan(
-            &sliced.ops,
-            &Place::inside(&path.variables, &path.loops),
-            &context.buffers,
-        ),
-        &context.buffers,
-    );
+    let place = Place::inside(&path.variables, &path.loops);
+    host.absorb(scan(&sliced.ops, &place, &context.buffers));
     (host.cost, host.original_cost) = (plan.cost, plan.original_cost);
     if !sliced.carried.is_empty() {
         add_results(&mut host.op, &sliced, context.tables);

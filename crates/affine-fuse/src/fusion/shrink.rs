@@ -12,6 +12,7 @@ use crate::analysis::access::{Place, Site, scan};
 use crate::expr::Expr;
 use crate::ir::{Kind, Layout, MemrefType, Op, Region, Tables, Value};
 use crate::syntax::spell::{Speller, replace_head, respell, retype, type_text};
+use crate::syntax::types::resized;
 
 /// A temporary that is only loaded, stored, measured and freed.
 struct Candidate {
@@ -175,7 +176,12 @@ impl Shrinker<'_, '_> {
                 .get(&memref)
                 .filter(|candidate| candidate.accesses == sites.len());
             if let Some(change) = candidate.and_then(|candidate| {
-                change(&sites, &candidate.memref_type, in_block.contains(&memref))
+                change(
+                    &sites,
+                    &candidate.memref_type,
+                    in_block.contains(&memref),
+                    self.context.options.fast_memory,
+                )
             }) {
                 self.changes.entry(memref).or_insert(change);
             }
@@ -206,9 +212,9 @@ impl Shrinker<'_, '_> {
             (&mut Kind::Dim(Some(axis)), _) => return rewrite_dim(op, candidate, axis, tables),
             (Kind::Access(subscript), None) => match subscript.stored {
                 Some(value) => drop(self.stored.insert(memref, tables.resolve(value))),
-                None => {
-                    tables.info_mut(op.results[0]).replacement = self.stored.get(&memref).copied()
-                }
+                None => op.results.iter().for_each(|&loaded| {
+                    tables.info_mut(loaded).replacement = self.stored.get(&memref).copied();
+                }),
             },
             (Kind::Access(subscript), Some(_)) => {
                 for (index, window) in subscript.indices.iter_mut().zip(&change.windows) {
@@ -255,11 +261,17 @@ fn rebased(index: &Expr, window: &Window) -> Option<Expr> {
     }
 }
 
-fn change(sites: &[&Site], old: &MemrefType, starts_empty: bool) -> Option<Change> {
+fn change(
+    sites: &[&Site],
+    old: &MemrefType,
+    starts_empty: bool,
+    fast: Option<(u32, u64)>,
+) -> Option<Change> {
     let windows = windows(sites, &old.shape, starts_empty)?;
     for site in sites {
         for (index, window) in site.access.cell.iter().flatten().zip(&windows) {
-            let index = index.substitute(&|value| Some(site.variables[value.level()?].into()))?;
+            let index =
+                index.substitute(&|value| Some((*site.variables.get(value.level()?)?).into()))?;
             window
                 .as_ref()
                 .map_or(Some(()), |window| rebased(&index, window).map(drop))?;
@@ -272,17 +284,18 @@ fn change(sites: &[&Site], old: &MemrefType, starts_empty: bool) -> Option<Chang
     let is_straight_line = sites
         .iter()
         .all(|site| site.is_direct && site.variables == sites[0].variables);
-    if is_straight_line && sites[0].access.is_write && shape.iter().all(|size| *size == Some(1)) {
+    let are_scalar = sites.iter().all(|site| !site.is_vector);
+    if is_straight_line
+        && are_scalar
+        && sites[0].access.is_write
+        && shape.iter().all(|size| *size == Some(1))
+    {
         return Some(Change {
             windows,
             new_type: None,
         });
     }
-    let new_type = MemrefType {
-        shape,
-        rest: old.rest.clone(),
-        layout: Layout::Identity,
-    };
+    let new_type = resized(old, shape, fast);
     (new_type.shape != old.shape).then(|| Change {
         windows,
         new_type: Some(Arc::new(new_type)),

@@ -3,7 +3,7 @@
 use super::nest::Path;
 use crate::analysis::access::Access;
 use crate::analysis::problem::{Point, Problem, Variable, comparable_cells};
-use crate::analysis::range::{Interval, interval};
+use crate::analysis::range::{Interval, interval, residue};
 use crate::expr::{Bounds, Expr};
 use crate::ir::Value;
 
@@ -37,14 +37,17 @@ impl Slice {
     pub fn needed(band: &[Bounds], path: &Path, pairs: &[(&Access, &Access)]) -> Self {
         let mut limits = Vec::new();
         for level in 0..band.len() {
-            let mut each = pairs
-                .iter()
-                .map(|(guest, host)| needed_at(level, guest, host, path.loops.len(), &limits));
-            let hull = each
-                .next()
-                .flatten()
-                .and_then(|first| each.try_fold(first, |hull, next| hull.hull(&next?)));
-            limits.push(hull);
+            let hull_at = |depth: usize| {
+                let mut each = pairs
+                    .iter()
+                    .map(|(guest, host)| needed_at(level, guest, host, depth, &limits));
+                let first = each.next()??;
+                each.try_fold(first, |hull, next| hull.hull(&next?))
+            };
+            // Reads that move differently may still all stay within one fixed range.
+            let hull = hull_at(path.loops.len())
+                .or_else(|| hull_at(0).filter(|_| pairs.len() > 1 && path.loops.len() == 1));
+            limits.push(hull.map(|hull| on_stride(&hull, &band[level], path).unwrap_or(hull)));
         }
         for level in (0..band.len()).rev() {
             if limits[level].is_none() {
@@ -124,6 +127,20 @@ impl Slice {
     }
 }
 
+/// The part of `limit` from the first to the last value that the guest's loop takes, if those are
+/// always the same distance from its ends.
+pub(super) fn on_stride(limit: &Interval, guest: &Bounds, host: &Path) -> Option<Interval> {
+    let start =
+        Some(&guest.lower[0]).filter(|start| !start.mentions(&|it| it.level().is_some()))?;
+    let past = |end: &Expr| residue(&end.sub(start)?, &host.loops, guest.step);
+    Some(Interval {
+        first: limit
+            .first
+            .shift((-past(&limit.first)?).rem_euclid(guest.step))?,
+        last: limit.last.shift(-past(&limit.last)?)?,
+    })
+}
+
 /// If the loop at `level` steps over tiles that `inner` fills, the tiles that meet `wanted`.
 fn tiles_holding(level: usize, inner: &Bounds, wanted: &Interval) -> Option<Interval> {
     let tile = Expr::from(Value::of_level(level));
@@ -144,25 +161,38 @@ fn needed_at(
 ) -> Option<Interval> {
     let variable = Value::of_level(level);
     let (guest_cell, host_cell) = comparable_cells(guest, host)?;
-    let answers = guest_cell
-        .iter()
-        .zip(host_cell)
-        .filter_map(|(own, wanted)| {
-            let factor = Some(own.coefficient(variable)).filter(|&factor| factor != 0)?;
-            let rest = own.add_scaled(&variable.into(), -factor)?;
-            let rest = in_host_terms(&interval(&rest, &guest.domain.loops, level)?, guest, outer)?;
-            let wanted = interval(wanted, &host.domain.loops, depth)?;
-            let (mut first, mut last) =
-                (wanted.first.sub(&rest.last)?, wanted.last.sub(&rest.first)?);
-            if factor < 0 {
-                (first, last) = (last.scale(-1)?, first.scale(-1)?);
-            }
-            Some(Interval {
-                first: first.ceil_div(factor.abs())?,
-                last: last.floor_div(factor.abs())?,
-            })
-        });
-    answers.min_by_key(|answer| answer.width().unwrap_or(i64::MAX))
+    let solve = |(own, wanted): (&Expr, &Expr)| {
+        let factor = Some(own.coefficient(variable)).filter(|&factor| factor != 0)?;
+        let rest = own.add_scaled(&variable.into(), -factor)?;
+        let rest = in_host_terms(&interval(&rest, &guest.domain.loops, level)?, guest, outer)?;
+        let wanted = interval(wanted, &host.domain.loops, depth)?;
+        let (mut first, mut last) = (wanted.first.sub(&rest.last)?, wanted.last.sub(&rest.first)?);
+        if factor < 0 {
+            (first, last) = (last.scale(-1)?, first.scale(-1)?);
+        }
+        Some(Interval {
+            first: first.ceil_div(factor.abs())?,
+            last: last.floor_div(factor.abs())?,
+        })
+    };
+    let answers = guest_cell.iter().zip(host_cell).filter_map(solve);
+    let narrowest = answers.min_by_key(|answer| answer.width().unwrap_or(i64::MAX));
+    // No one subscript of `[i floordiv 4, i mod 4]` can be solved for `i`, but the address can.
+    narrowest.or_else(|| {
+        let is_split = guest_cell
+            .iter()
+            .any(|index| index.mentions(&|it| it == variable));
+        is_split.then(|| solve((&address(guest)?, &address(host)?)))?
+    })
+}
+
+/// The offset of an access in cells.
+fn address(access: &Access) -> Option<Expr> {
+    let mut terms = access.cell.iter().flatten().zip(&access.geometry.strides);
+    let sum = terms.try_fold(Expr::default(), |sum, (index, stride)| {
+        sum.add_scaled(index, stride / access.geometry.cell)
+    })?;
+    sum.recombined()
 }
 
 /// Replaces the guest's outer levels by the single values that the slice gives them, or failing

@@ -1,6 +1,6 @@
 //! Builds the graph of a block in one pass.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DependenceGraph, Node, NodeId, NodeKind, Resource};
 use crate::analysis::access::{Scan, scan_each};
@@ -41,9 +41,19 @@ impl DependenceGraph {
         let mut graph = Self::default();
         let mut histories: FxHashMap<Resource, History> = FxHashMap::default();
         let mut definitions: FxHashMap<Value, NodeId> = FxHashMap::default();
+        // The block's own allocations that no other code can know of yet.
+        let mut hidden: FxHashSet<Value> = FxHashSet::default();
         for (op, scan) in ops.into_iter().zip(scans) {
+            if matches!(op.kind, Kind::Alloc) {
+                hidden.insert(op.results[0]);
+            }
+            for memref in &scan.escaping {
+                hidden.remove(memref);
+            }
             let node = describe(op, scan, tables, buffers);
-            let touched = resources(&node, scan.is_opaque, buffers);
+            let touched = resources(&node, scan.is_opaque, |memref| {
+                buffers.is_exposed(memref) && !hidden.contains(&memref)
+            });
             let id = graph.add_node(node);
             for (resource, is_write) in touched {
                 graph.record(
@@ -121,7 +131,7 @@ fn describe(op: &Op, scan: &Scan, tables: &Tables, buffers: &Buffers) -> Node {
         let classes = memrefs.map(|memref| buffers.class(memref));
         match inner.kind {
             Kind::Return => node.reads.extend(classes),
-            Kind::Call(_) | Kind::Unknown => classes.for_each(|class| {
+            Kind::Call(_, None) | Kind::Unknown => classes.for_each(|class| {
                 node.reads.insert(class);
                 node.writes.insert(class);
             }),
@@ -133,16 +143,17 @@ fn describe(op: &Op, scan: &Scan, tables: &Tables, buffers: &Buffers) -> Node {
 
 /// An opaque operation writes [`Resource::Unknown`], and whatever touches an exposed memref
 /// reads it. That orders them without an edge for every exposed memref.
-fn resources(node: &Node, is_opaque: bool, buffers: &Buffers) -> Vec<(Resource, bool)> {
+fn resources(
+    node: &Node,
+    is_opaque: bool,
+    is_exposed: impl Fn(Value) -> bool,
+) -> Vec<(Resource, bool)> {
     let reads = node
         .reads
         .difference(&node.writes)
         .map(|&memref| (Resource::Memref(memref), false));
     let writes = node.writes().map(|memref| (Resource::Memref(memref), true));
-    let is_exposed = node
-        .reads()
-        .chain(node.writes())
-        .any(|memref| buffers.is_exposed(memref));
-    let unknown = (is_opaque || is_exposed).then_some((Resource::Unknown, is_opaque));
+    let touches_exposed = node.reads().chain(node.writes()).any(is_exposed);
+    let unknown = (is_opaque || touches_exposed).then_some((Resource::Unknown, is_opaque));
     reads.chain(writes).chain(unknown).collect()
 }

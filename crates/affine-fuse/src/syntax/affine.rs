@@ -4,6 +4,7 @@ use super::cursor::{Cursor, Failure, PARENTHESES, Reading, SQUARE};
 use super::lexer::TokenKind;
 use super::scope::Scope;
 use crate::expr::{Condition, Expr, Operator};
+use crate::ir::Value;
 
 const MAX_PARENTHESES: usize = 64;
 
@@ -59,11 +60,15 @@ fn factor(cursor: &mut Cursor, leaf: &mut Leaf, depth: usize) -> Reading<Expr> {
 }
 
 fn operand(cursor: &mut Cursor, scope: &mut Scope, is_symbol: bool) -> Reading<Expr> {
-    let expr = scope.expr_of(scope.value(cursor)?);
+    Ok(meaning_of(scope.value(cursor)?, scope, is_symbol))
+}
+
+fn meaning_of(value: Value, scope: &mut Scope, is_symbol: bool) -> Expr {
+    let expr = scope.expr_of(value);
     if is_symbol {
         expr.for_each_value(&mut |value| scope.tables.info_mut(value).is_symbol = true);
     }
-    Ok(expr)
+    expr
 }
 
 /// `[%i + 1, symbol(%n)]`
@@ -87,9 +92,9 @@ struct Application<'t> {
 }
 
 impl<'t> Application<'t> {
-    fn read(cursor: &mut Cursor<'t>, scope: &mut Scope, keyword: &str) -> Reading<Self> {
-        let start = *cursor;
-        let mut body = scope.follow_alias(start);
+    /// A cursor just inside the map or set that is written, or named, at `cursor`.
+    fn open(cursor: Cursor<'t>, scope: &Scope, keyword: &str) -> Reading<Cursor<'t>> {
+        let mut body = scope.follow_alias(cursor);
         if body.kind() == TokenKind::Alias {
             return Err(cursor.error(format!(
                 "`{}` is not defined; define it above its first use",
@@ -99,12 +104,44 @@ impl<'t> Application<'t> {
         if !body.eat(keyword) {
             return Err(cursor.expected(&format!("an `{keyword}`")));
         }
-        if cursor.eat(keyword) {
-            cursor.skip();
-        } else {
-            cursor.at += 1;
-        }
         body.expect("<")?;
+        Ok(body)
+    }
+
+    /// As in the generic form, where one list holds the dimensions and then the symbols.
+    fn with_operands(
+        start: Cursor<'t>,
+        operands: &[Value],
+        scope: &mut Scope,
+        keyword: &str,
+    ) -> Reading<Self> {
+        let mut body = Self::open(start, scope, keyword)?;
+        let mut names = body.list(PARENTHESES, variable)?;
+        let dimensions = names.len();
+        if body.peek() == "[" {
+            names.extend(body.list(SQUARE, variable)?);
+        }
+        let (wanted, given) = (names.len(), operands.len());
+        if wanted != given {
+            return Err(start.error(format!(
+                "this `{keyword}` takes {wanted} operands, but is given {given}"
+            )));
+        }
+        let bind = |(index, name)| {
+            (
+                name,
+                meaning_of(operands[index], scope, index >= dimensions),
+            )
+        };
+        let bindings = names.into_iter().enumerate().map(bind).collect();
+        Ok(Self { body, bindings })
+    }
+
+    fn read(cursor: &mut Cursor<'t>, scope: &mut Scope, keyword: &str) -> Reading<Self> {
+        let start = *cursor;
+        let mut body = Self::open(start, scope, keyword)?;
+        cursor.eat(keyword);
+        cursor.skip();
         let mut bindings = Vec::new();
         for (brackets, what) in [(PARENTHESES, "dimension"), (SQUARE, "symbol")] {
             let is_symbol = brackets == SQUARE;
@@ -153,18 +190,49 @@ fn variable<'t>(cursor: &mut Cursor<'t>) -> Reading<&'t str> {
 /// `#map(%i)[%n]`, or the same with the map written out. It has at least one result.
 pub(super) fn applied_map(cursor: &mut Cursor, scope: &mut Scope) -> Reading<Vec<Expr>> {
     let map = Application::read(cursor, scope, "affine_map")?;
-    let mut body = map.body;
-    body.expect("->")?;
-    let results = body.list(PARENTHESES, |cursor| map.expr(cursor))?;
+    let results = results(&map)?;
     if results.is_empty() {
         return Err(map.body.error("this map needs at least one result"));
     }
     Ok(results)
 }
 
+/// The results of the map at `cursor`, given its operands.
+pub(super) fn map_of(cursor: Cursor, operands: &[Value], scope: &mut Scope) -> Reading<Vec<Expr>> {
+    results(&Application::with_operands(
+        cursor,
+        operands,
+        scope,
+        "affine_map",
+    )?)
+}
+
+fn results(map: &Application) -> Reading<Vec<Expr>> {
+    let mut body = map.body;
+    body.expect("->")?;
+    body.list(PARENTHESES, |cursor| map.expr(cursor))
+}
+
+/// The conditions of the set at `cursor`, given its operands.
+pub(super) fn set_of(
+    cursor: Cursor,
+    operands: &[Value],
+    scope: &mut Scope,
+) -> Reading<Vec<Condition>> {
+    conditions(&Application::with_operands(
+        cursor,
+        operands,
+        scope,
+        "affine_set",
+    )?)
+}
+
 /// `#set(%i)[%n]`, or the same with the set written out.
 pub(super) fn applied_set(cursor: &mut Cursor, scope: &mut Scope) -> Reading<Vec<Condition>> {
-    let set = Application::read(cursor, scope, "affine_set")?;
+    conditions(&Application::read(cursor, scope, "affine_set")?)
+}
+
+fn conditions(set: &Application) -> Reading<Vec<Condition>> {
     let mut body = set.body;
     body.expect(":")?;
     body.list(PARENTHESES, |cursor| {

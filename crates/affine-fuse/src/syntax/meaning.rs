@@ -1,52 +1,106 @@
 //! Gives an operation its [`Kind`], once the parser has found its extent.
 
+use super::classify::{self, Details};
 use super::cursor::{Cursor, Failure, PARENTHESES, Reading};
+use super::generic::Generic;
 use super::lexer::TokenKind;
 use super::scope::Scope;
 use super::{affine, types, vocabulary};
 use crate::expr::{Bounds, Expr};
 use crate::ir::{Carried, Kind, Loop, Op, Piece, Span, Subscript, Value};
 
-const PURE_DIALECTS: [&str; 4] = ["arith", "math", "index", "complex"];
-
 /// `cursor` is at the operation's name, and `end` is the token after the operation.
 pub(super) fn attach<'a>(
     op: &mut Op,
     scope: &mut Scope<'a>,
-    mut cursor: Cursor<'a>,
+    cursor: Cursor<'a>,
     end: usize,
     in_function_body: bool,
 ) -> Reading<()> {
-    let name = cursor.peek();
+    let name = cursor.peek().trim_matches('"');
+    op.weight = classify::weight(name);
+    if cursor.kind() == TokenKind::String {
+        (op.name.start, op.name.end) = (op.name.start + 1, op.name.end - 1);
+        attach_generic(op, name, scope, cursor, end)?;
+    } else {
+        attach_custom(op, name, scope, cursor, end)?;
+    }
+    record_sizes(op, scope, in_function_body);
+    Ok(())
+}
+
+fn attach_generic<'a>(
+    op: &mut Op,
+    name: &str,
+    scope: &mut Scope<'a>,
+    cursor: Cursor<'a>,
+    end: usize,
+) -> Reading<()> {
+    let Some(generic) = Generic::read(cursor, end) else {
+        op.may_hide_another = true;
+        return Ok(());
+    };
+    if generic.translate(op, name, scope)? {
+        return Ok(());
+    }
+    if let Some(&(mut first)) = generic.operand_types.first()
+        && name.starts_with("memref.")
+    {
+        op.memref_type = types::memref(&mut first, scope);
+    }
+    let details = Details {
+        symbol: generic.symbol().unwrap_or_default(),
+        may_have_zero_stride: name == "memref.subview"
+            && !generic
+                .integers("static_strides")
+                .is_ok_and(|strides| !strides.contains(&0)),
+    };
+    op.kind = classify::kind(op, name, &details);
+    if let Some(value) = generic.property("value") {
+        record_constant(op, scope, name, value);
+    }
+    Ok(())
+}
+
+fn attach_custom<'a>(
+    op: &mut Op,
+    name: &str,
+    scope: &mut Scope<'a>,
+    mut cursor: Cursor<'a>,
+    end: usize,
+) -> Reading<()> {
     cursor.at += 1;
-    let is_understood = name == "func.func" || vocabulary::accounts_for(name, cursor, end);
+    op.may_hide_another = !vocabulary::accounts_for(name, cursor, end);
     let kind = match name {
         "affine.for" => for_loop(op, scope, &mut cursor)?,
         "affine.if" => Kind::If(affine::applied_set(&mut cursor, scope)?),
-        "affine.load" => access(op, scope, &mut cursor, false, end)?,
-        "affine.store" => access(op, scope, &mut cursor, true, end)?,
+        "affine.load" | "affine.store" | "affine.vector_load" | "affine.vector_store" => {
+            access(op, name, scope, &mut cursor, end)?
+        }
         "affine.apply" => apply(op, scope, &mut cursor)?,
-        _ if !is_understood => return Ok(()),
+        _ if op.may_hide_another && !classify::is_function(name) => return Ok(()),
         _ => {
             if name.starts_with("memref.") {
                 find_memref_type(op, scope, cursor, end);
             }
-            op.kind = classify(op, name, cursor, end);
-            record_sizes(op, scope, in_function_body);
             record_constant(op, scope, name, cursor);
-            if !matches!(op.kind, Kind::Alloc) {
-                return Ok(());
+            match classify::kind(op, name, &details(name, cursor, end)) {
+                Kind::Alloc if cursor.peek() == "(" => cursor.skip(),
+                Kind::Alloc => return Ok(()),
+                kind => {
+                    op.kind = kind;
+                    return Ok(());
+                }
             }
-            cursor.skip();
             Kind::Alloc
         }
     };
     let has_body = matches!(kind, Kind::For(_) | Kind::If(_));
+    if op.may_hide_another || op.children().any(Op::is_label) {
+        return Err(Failure::TooComplex);
+    }
     if cursor.at > end || has_body == op.regions.is_empty() {
         return Err(cursor.error(format!("this `{name}` is incomplete or has stray braces")));
-    }
-    if !is_understood || op.children().any(|child| matches!(child.kind, Kind::Label)) {
-        return Err(Failure::TooComplex);
     }
     split_head(op, cursor);
     op.kind = kind;
@@ -77,56 +131,13 @@ fn split_head(op: &mut Op, cursor: Cursor) {
     }
 }
 
-/// The kind of an operation that has no affine expressions.
-fn classify(op: &Op, name: &str, cursor: Cursor, end: usize) -> Kind {
+fn details(name: &str, cursor: Cursor, end: usize) -> Details {
     let symbol = (cursor.at..end).find(|&index| {
         cursor.tokens.kind(index) == TokenKind::Symbol || cursor.tokens.str(index) == "("
     });
-    let symbol = symbol
-        .map(|index| cursor.tokens.span(index))
-        .unwrap_or_default();
-    let dialect = name.split('.').next().unwrap_or_default();
-    match (name, op.results.len(), op.operands().count()) {
-        ("func.func", ..) => Kind::Function(symbol),
-        ("scf.for" | "scf.if" | "scf.while" | "scf.index_switch", ..) => Kind::Control,
-        ("scf.parallel" | "scf.forall" | "affine.parallel", ..) => Kind::Parallel,
-        _ if !op.regions.is_empty() => Kind::Unknown,
-        ("func.call" | "call", ..) => Kind::Call(symbol),
-        ("func.return" | "return", ..) => Kind::Return,
-        ("affine.yield" | "scf.yield" | "scf.condition", ..) => Kind::Yield,
-        ("memref.alloc" | "memref.alloca", 1, _) if cursor.peek() == "(" => Kind::Alloc,
-        ("memref.dealloc", 0, 1) => Kind::Dealloc,
-        ("memref.load", 1, 1..) => Kind::Load,
-        ("memref.store", 0, 2..) => Kind::Store,
-        ("memref.copy", 0, 2) => Kind::Copy,
-        ("memref.dim", 1, 2) => Kind::Dim(None),
-        ("memref.get_global", 1, 0) => Kind::Global(symbol),
-        ("memref.cast" | "memref.assume_alignment" | "memref.memory_space_cast", 1, 1) => {
-            Kind::Cast
-        }
-        ("memref.reinterpret_cast", 1, 1..) => Kind::View {
-            may_repeat_cells: true,
-        },
-        ("memref.subview", 1, 1..) => Kind::View {
-            may_repeat_cells: may_have_zero_stride(cursor),
-        },
-        (
-            "memref.view" | "memref.transpose" | "memref.expand_shape" | "memref.collapse_shape",
-            1,
-            1..,
-        ) => Kind::View {
-            may_repeat_cells: false,
-        },
-        (
-            "affine.min"
-            | "affine.max"
-            | "affine.linearize_index"
-            | "affine.delinearize_index"
-            | "memref.rank",
-            ..,
-        ) => Kind::Pure,
-        (_, 1.., _) if PURE_DIALECTS.contains(&dialect) => Kind::Pure,
-        _ => Kind::Unknown,
+    Details {
+        symbol: symbol.map_or(Span::default(), |index| cursor.tokens.span(index)),
+        may_have_zero_stride: name == "memref.subview" && may_have_zero_stride(cursor),
     }
 }
 
@@ -214,12 +225,13 @@ fn apply(op: &Op, scope: &mut Scope, cursor: &mut Cursor) -> Reading<Kind> {
 
 fn access<'a>(
     op: &mut Op,
+    name: &str,
     scope: &mut Scope<'a>,
     cursor: &mut Cursor<'a>,
-    is_store: bool,
     end: usize,
 ) -> Reading<Kind> {
-    if op.results.len() != usize::from(!is_store) {
+    let is_store = name.ends_with("store");
+    if op.results.len() > usize::from(!is_store) {
         return Err(cursor.error("a load has one result, and a store has none"));
     }
     let mut stored = None;
@@ -243,19 +255,23 @@ fn access<'a>(
             "the memref has rank {rank}, but the number of subscripts is {given}"
         )));
     }
-    tail.skip_location();
-    // A word here is the name of an operation that the parser could not tell from this one.
-    if tail.at != end && tail.kind() != TokenKind::Word {
-        return Err(tail.expected("an operation"));
+    let mut lanes = None;
+    if name.contains("vector") {
+        tail.expect(",")?;
+        lanes = Some(types::vector(&mut tail, scope)?.1);
     }
-    if tail.at != end {
+    tail.skip_location();
+    if tail.at != end && tail.kind() == TokenKind::Word {
         return Err(Failure::TooComplex);
+    } else if tail.at != end {
+        return Err(tail.expected("an operation"));
     }
     op.memref_type = Some((span, memref_type));
     Ok(Kind::Access(Subscript {
         memref,
         indices,
         stored,
+        lanes,
     }))
 }
 
@@ -281,9 +297,9 @@ fn for_loop(op: &Op, scope: &mut Scope, cursor: &mut Cursor) -> Reading<Kind> {
         })?;
         cursor.expect("->")?;
         let types = if cursor.peek() == "(" {
-            cursor.list(PARENTHESES, type_text)?
+            cursor.list(PARENTHESES, |cursor| type_text(cursor, usize::MAX))?
         } else {
-            vec![type_text(cursor)?]
+            vec![type_text(cursor, usize::MAX)?]
         };
         if types.len() != pairs.len() {
             return Err(cursor.error("the loop needs one result type for each of its `iter_args`"));
@@ -298,24 +314,30 @@ fn for_loop(op: &Op, scope: &mut Scope, cursor: &mut Cursor) -> Reading<Kind> {
     if cursor.peek() != "{" {
         return Err(cursor.expected("`{`"));
     }
-    let last = op
-        .children()
-        .last()
-        .filter(|last| matches!(last.kind, Kind::Yield));
-    if last.map_or(0, |last| last.operands().count()) != carried.len() {
-        return Err(cursor.error(
-            "the loop must end in an `affine.yield` of one value for each of its `iter_args`",
-        ));
-    }
-    if op.results.len() != carried.len() || op.regions.len() != 1 {
-        // Results may be left unnamed, and then cannot be merged with another loop's.
-        return Err(Failure::TooComplex);
-    }
+    check_yield(op, carried.len(), *cursor)?;
     Ok(Kind::For(Box::new(Loop {
         variable,
         bounds,
         carried,
     })))
+}
+
+/// Checks that a loop with `carried` values yields as many, and names as many results.
+pub(super) fn check_yield(op: &Op, carried: usize, cursor: Cursor) -> Reading<()> {
+    let last = op
+        .children()
+        .last()
+        .filter(|last| matches!(last.kind, Kind::Yield));
+    if last.map_or(0, |last| last.operands().count()) != carried {
+        return Err(cursor.error(
+            "the loop must end in an `affine.yield` of one value for each of its `iter_args`",
+        ));
+    }
+    if op.results.len() != carried || op.regions.len() != 1 {
+        // Results may be left unnamed, and then cannot be merged with another loop's.
+        return Err(Failure::TooComplex);
+    }
+    Ok(())
 }
 
 fn loop_bounds(scope: &mut Scope, cursor: &mut Cursor) -> Reading<Bounds> {
@@ -334,9 +356,12 @@ fn loop_bounds(scope: &mut Scope, cursor: &mut Cursor) -> Reading<Bounds> {
     Ok(Bounds { lower, upper, step })
 }
 
-fn type_text(cursor: &mut Cursor) -> Reading<Span> {
+/// Reads a type, which ends at punctuation or at the byte offset `end`.
+pub(super) fn type_text(cursor: &mut Cursor, end: usize) -> Reading<Span> {
     let first = cursor.at;
-    while !matches!(cursor.peek(), "," | ")" | "{" | "}" | "") {
+    while !matches!(cursor.peek(), "," | ")" | "{" | "}" | "")
+        && cursor.tokens.span(cursor.at).start < end
+    {
         cursor.skip();
     }
     if cursor.at == first {

@@ -1,14 +1,16 @@
 //! Reading and writing MLIR text.
 
 mod affine;
+mod classify;
 mod cursor;
+mod generic;
 mod lexer;
 mod meaning;
 mod parser;
 mod printer;
 mod scope;
 pub(crate) mod spell;
-mod types;
+pub(crate) mod types;
 mod vocabulary;
 
 pub(crate) use parser::{Parsed, parse};

@@ -4,8 +4,8 @@
 
 use super::cursor::{Cursor, Failure};
 use super::lexer::{TokenKind, Tokens};
-use super::meaning;
 use super::scope::{Scope, result_number, undefined};
+use super::{classify, meaning};
 use crate::ir::{Group, Kind, Op, Piece, Region, Span, Tables, Value, ValueInfo};
 use crate::{MAX_TEXT_SIZE, ParseError};
 
@@ -93,10 +93,11 @@ impl<'a> Parser<'a> {
         while self.tokens.kind(self.at) != TokenKind::End && self.tokens.str(self.at) != "}" {
             let leading = self.tokens.gap_before(self.at);
             let op = match self.tokens.kind(self.at) {
-                TokenKind::Label => self.label()?,
+                TokenKind::Label => self.label(is_function)?,
                 _ => self.op(is_function)?,
             };
-            if matches!(op.kind, Kind::Function(_)) {
+            // A function of another dialect need not be isolated from the values around it.
+            if self.scope.tables.str(op.name) == "func.func" {
                 self.check_all_defined()?;
             }
             if matches!(op.kind, Kind::Function(_))
@@ -120,7 +121,7 @@ impl<'a> Parser<'a> {
             .then_some(colon + 1)
     }
 
-    fn label(&mut self) -> Result<Op, ParseError> {
+    fn label(&mut self, in_function_body: bool) -> Result<Op, ParseError> {
         let end = self
             .label_end(self.at)
             .ok_or_else(|| self.tokens.expected(self.at, "a block label and `:`"))?;
@@ -134,7 +135,7 @@ impl<'a> Parser<'a> {
                     end: span.start,
                 }));
                 op.pieces
-                    .push(Piece::Def(self.define_argument(index, false)));
+                    .push(Piece::Def(self.define_argument(index, in_function_body)));
                 start = span.end;
             }
         }
@@ -358,7 +359,7 @@ impl<'a> Parser<'a> {
             start,
             end: self.tokens.span(self.at - 1).end,
         }));
-        let is_declaration = self.scope.tables.str(op.name).ends_with(".func");
+        let is_declaration = classify::is_function(self.scope.tables.str(op.name));
         for (piece, token) in unresolved.into_iter().filter(|_| !is_declaration) {
             op.pieces[piece] = Piece::Use(self.forward_value(token, op.line));
         }
@@ -401,7 +402,7 @@ impl<'a> Parser<'a> {
                 format!("regions are nested more than {MAX_NESTING} deep"),
             ));
         }
-        let is_function = self.scope.tables.str(op.name) == "func.func";
+        let is_function = classify::is_function(self.scope.tables.str(op.name));
         let mark = self.scope.mark();
         for (piece, token) in names {
             op.pieces[piece] = match self.scope.lookup(self.tokens.str(token)) {

@@ -14,6 +14,8 @@ const MAX_ALIAS_CHAIN: usize = 32;
 
 pub(super) struct Scope<'a> {
     pub tables: Tables,
+    /// If the text has no affine loop, no temporary will shrink.
+    pub has_loops: bool,
     visible: FxHashMap<&'a str, Value>,
     /// Each definition in force, with the one it hides.
     definitions: Vec<(&'a str, Option<Value>)>,
@@ -32,6 +34,7 @@ impl<'a> Scope<'a> {
     pub fn new(text: &str) -> Self {
         Self {
             tables: Tables::new(text.to_owned()),
+            has_loops: text.contains("affine.for"),
             visible: FxHashMap::default(),
             definitions: Vec::new(),
             forward: FxHashMap::default(),

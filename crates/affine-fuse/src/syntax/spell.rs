@@ -37,13 +37,17 @@ impl<'a> Speller<'a> {
         self
     }
 
-    fn piece(&mut self, piece: Piece) -> &mut Self {
+    pub fn piece(&mut self, piece: Piece) -> &mut Self {
         self.pieces.push(piece);
         self
     }
 
     pub fn values(&mut self, values: &[Value]) -> &mut Self {
         self.separated(values, |this, value| this.pieces.push(Piece::Use(*value)))
+    }
+
+    pub fn spans(&mut self, spans: &[Span]) -> &mut Self {
+        self.separated(spans, |this, span| this.pieces.push(Piece::Text(*span)))
     }
 
     pub fn carried_types(&mut self, carried: &[Carried]) -> &mut Self {
@@ -244,9 +248,15 @@ pub(crate) fn respell(op: &mut Op, tables: &mut Tables) {
             .text("affine.apply ")
             .map(std::slice::from_ref(expr)),
         Kind::Access(subscript) => {
+            let is_vector = subscript.lanes.is_some();
+            speller.text(if is_vector {
+                "affine.vector_"
+            } else {
+                "affine."
+            });
             match subscript.stored {
-                Some(stored) => speller.text("affine.store ").values(&[stored]).text(", "),
-                None => speller.text("affine.load "),
+                Some(stored) => speller.text("store ").values(&[stored]).text(", "),
+                None => speller.text("load "),
             };
             speller.values(&[subscript.memref]).text("[").separated(
                 &subscript.indices,

@@ -68,6 +68,11 @@ fn damaged_programs_never_panic() {
         )
     }));
     samples.push(module(0..1, Arguments::Distinct));
+    let generic = |(_, text): &(String, String)| {
+        crate::tools::opt(text, &["--mlir-print-op-generic"]).unwrap()
+    };
+    samples.extend(files("cases").iter().map(generic));
+    samples.extend((0..5).map(crate::vectors::kernel));
     let (mut accepted, mut rejected) = (0, 0);
     for _ in 0..20_000 {
         let text = damaged(&samples[rng.usize(..samples.len())], &mut rng);

@@ -1,8 +1,8 @@
 // A template: `with_driver` fills in the words in capitals.
 func.func private @printI64(i64)
-func.func private @printF64(f64)
 func.func private @printNewline()
-func.func private @rtclock() -> f64
+// The C library's clock: the CPU time of this process, in microseconds.
+func.func private @clock() -> i64
 func.func @filled(%n: index, %seed: i32) -> memref<?xf32> {
   %m = memref.alloc(%n) : memref<?xf32>
   %factor = arith.constant 1664525 : i32
@@ -18,19 +18,17 @@ func.func @filled(%n: index, %seed: i32) -> memref<?xf32> {
   }
   return %m : memref<?xf32>
 }
-func.func @main() {
-  SETUP
-  affine.for %run = 0 to RUNS {
-    %start = func.call @rtclock() : () -> f64
-    func.call @kernel CALL -> ()
-    %end = func.call @rtclock() : () -> f64
-    %seconds = arith.subf %end, %start : f64
-    func.call @printF64(%seconds) : (f64) -> ()
-    func.call @printNewline() : () -> ()
-  }
+func.func @print_time_since(%start: i64) {
+  %end = call @clock() : () -> i64
+  %time = arith.subi %end, %start : i64
+  call @printI64(%time) : (i64) -> ()
+  call @printNewline() : () -> ()
+  return
+}
+func.func @print_checksum(%m: memref<?xf32>, %n: index) {
   %factor = arith.constant 1000003 : i64
-  %sum = affine.for %i = 0 to CELLS iter_args(%x = %factor) -> (i64) {
-    %value = affine.load LAST[%i] : memref<?xf32>
+  %sum = affine.for %i = 0 to %n iter_args(%x = %factor) -> (i64) {
+    %value = affine.load %m[%i] : memref<?xf32>
     %bits = arith.bitcast %value : f32 to i32
     %wide = arith.extui %bits : i32 to i64
     %y = arith.muli %x, %factor : i64
@@ -39,5 +37,13 @@ func.func @main() {
   }
   call @printI64(%sum) : (i64) -> ()
   call @printNewline() : () -> ()
+  return
+}
+func.func @main() {
+  SETUP
+  affine.for %run = 0 to RUNS {
+    CALLS
+  }
+  CHECKSUMS
   return
 }

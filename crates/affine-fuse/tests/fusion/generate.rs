@@ -47,6 +47,14 @@ pub enum Arguments {
 
 /// A module whose `@main` runs one kernel for each seed and prints a line for each.
 pub fn module(seeds: std::ops::Range<u64>, arguments: Arguments) -> String {
+    module_of(kernel, seeds, arguments)
+}
+
+pub fn module_of(
+    kernel: fn(u64) -> String,
+    seeds: std::ops::Range<u64>,
+    arguments: Arguments,
+) -> String {
     let mut text = include_str!("support.mlir").to_owned();
     let mut main = String::from("func.func @main() {\n");
     let driver = if arguments == Arguments::Distinct {
@@ -62,6 +70,13 @@ pub fn module(seeds: std::ops::Range<u64>, arguments: Arguments) -> String {
         );
     }
     text + &main + "  return\n}\n"
+}
+
+/// The first line of a kernel.
+pub fn signature(seed: u64) -> String {
+    format!(
+        "func.func @k{seed}(%a: {MATRIX}, %b: {MATRIX}, %c: {MATRIX}, %p: {VECTOR}, %q: {VECTOR}, %n: index) {{\n"
+    )
 }
 
 pub fn kernel(seed: u64) -> String {
@@ -80,9 +95,7 @@ pub fn kernel(seed: u64) -> String {
         argument("%q", false),
     ];
     let oddness = [5, 15, 30, 50][rng.usize(..4)];
-    let text = format!(
-        "func.func @k{seed}(%a: {MATRIX}, %b: {MATRIX}, %c: {MATRIX}, %p: {VECTOR}, %q: {VECTOR}, %n: index) {{\n%k = arith.constant 3 : i64\n"
-    );
+    let text = signature(seed) + "%k = arith.constant 3 : i64\n";
     let mut kernel = Kernel {
         rng,
         text,
@@ -274,7 +287,8 @@ impl Kernel {
             .unwrap()
             .name
             .clone();
-        self.line(&format!("func.call @bump({name}) : ({MATRIX}) -> ()"));
+        let callee = self.rng.choice(["bump", "bump_by_count"]).unwrap();
+        self.line(&format!("func.call @{callee}({name}) : ({MATRIX}) -> ()"));
     }
 
     fn nest(&mut self) {

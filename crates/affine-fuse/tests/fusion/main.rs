@@ -2,7 +2,9 @@
 
 mod behaviour;
 mod command;
+mod cost;
 mod damage;
+mod effects;
 mod generate;
 mod graph;
 mod programs;
@@ -10,6 +12,7 @@ mod random;
 mod shapes;
 mod tools;
 mod unknown;
+mod vectors;
 mod workloads;
 
 use affine_fuse::{Mode, Options};
@@ -23,5 +26,5 @@ fn every_setting() -> Vec<Options> {
 }
 
 fn run(text: &str) -> String {
-    tools::run_at(text, "-O0").unwrap_or_else(|error| panic!("{error}"))
+    tools::run_at(text, &["-O0"]).unwrap_or_else(|error| panic!("{error}"))
 }

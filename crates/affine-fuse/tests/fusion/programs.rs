@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use affine_fuse::{Options, fuse};
 
-use crate::workloads::{files, large, nests, temporary_bytes, variants, with_driver};
+use crate::workloads::{checksums, files, large, nests, temporary_bytes, variants};
 use crate::{every_setting, run, tools};
 
 #[test]
@@ -33,16 +33,20 @@ fn programs_that_break_mlir_keep_their_results() {
 }
 
 #[test]
-fn workloads_fuse_as_far_as_with_mlir_and_keep_every_bit() {
-    let checksum = |text: &str| {
-        run(&with_driver(text, 1))
-            .lines()
-            .last()
-            .unwrap()
-            .to_owned()
-    };
+fn workloads_keep_every_bit_and_fuse_as_far_as_with_mlir_unless_that_is_slower() {
+    const SLOWER_UNDER_MLIR: [&str; 5] = [
+        "column_sum",
+        "covariance",
+        "gemver",
+        "jacobi",
+        "transposed_sum",
+    ];
     for (name, [unfused, ours, theirs]) in variants() {
-        assert_eq!(checksum(&ours), checksum(&unfused), "{name}:\n{ours}");
+        assert_eq!(checksums(&ours), checksums(&unfused), "{name}:\n{ours}");
+        if SLOWER_UNDER_MLIR.contains(&name.as_str()) {
+            assert!(nests(&ours) > nests(&theirs), "{name}:\n{ours}");
+            continue;
+        }
         assert!(nests(&ours) <= nests(&theirs), "{name}:\n{ours}\n{theirs}");
         assert!(
             temporary_bytes(&ours) <= temporary_bytes(&theirs),
@@ -68,6 +72,12 @@ fn every_printed_form_is_read() {
         &["--mlir-print-debuginfo"][..],
         &["--mlir-print-debuginfo", "--mlir-print-local-scope"],
         &["--canonicalize"],
+        &["--mlir-print-op-generic"],
+        &[
+            "--mlir-print-op-generic",
+            "--mlir-print-debuginfo",
+            "--mlir-print-local-scope",
+        ],
     ] {
         let fused = fuse(&tools::opt(&source, flags).unwrap(), &Options::new()).unwrap();
         assert!(
@@ -79,10 +89,22 @@ fn every_printed_form_is_read() {
 }
 
 #[test]
+fn the_generic_form_fuses_as_the_custom_form_does() {
+    let source = crate::generate::module(0..100, crate::generate::Arguments::Distinct);
+    let [custom, generic] = [&[][..], &["--mlir-print-op-generic"]].map(|flags| {
+        let report = fuse(&tools::opt(&source, flags).unwrap(), &Options::new())
+            .unwrap()
+            .report;
+        (report.fusions(), report.shrinks.len(), report.nests_after)
+    });
+    assert_eq!(generic, custom);
+}
+
+#[test]
 fn text_with_nothing_to_fuse_comes_back_unchanged() {
     let source = crate::generate::module(0..10, crate::generate::Arguments::Distinct);
     let passes: [&[&str]; 3] = [
-        &["--mlir-print-op-generic"],
+        &["--lower-affine", "--mlir-print-op-generic"],
         &["--lower-affine"],
         &["--lower-affine", "--convert-scf-to-cf", "--convert-to-llvm"],
     ];

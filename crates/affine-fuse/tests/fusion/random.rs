@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use affine_fuse::{Options, Report, fuse};
 
-use crate::generate::{Arguments, kernel, module};
+use crate::generate::{Arguments, kernel, module_of};
 use crate::{every_setting, run};
 
 /// Programs in one run of `mlir-runner`.
@@ -20,11 +20,16 @@ fn seeds(default: Range<u64>) -> Range<u64> {
     start.parse().unwrap()..end.parse().unwrap()
 }
 
-fn check(seeds: Range<u64>, arguments: Arguments, settings: &[Options]) -> Vec<Report> {
+pub fn check(
+    seeds: Range<u64>,
+    kernel: fn(u64) -> String,
+    arguments: Arguments,
+    settings: &[Options],
+) -> Vec<Report> {
     let mut reports = Vec::new();
     for start in seeds.clone().step_by(BATCH as usize) {
         let batch = start..seeds.end.min(start + BATCH);
-        let text = module(batch.clone(), arguments);
+        let text = module_of(kernel, batch.clone(), arguments);
         let expected = run(&text);
         assert_eq!(expected.lines().count(), batch.clone().count());
         for options in settings {
@@ -35,7 +40,7 @@ fn check(seeds: Range<u64>, arguments: Arguments, settings: &[Options]) -> Vec<R
                 .zip(expected.lines().zip(actual.lines()))
                 .find(|(_, (a, b))| a != b)
             {
-                let after = fuse(&module(seed..seed + 1, arguments), options)
+                let after = fuse(&module_of(kernel, seed..seed + 1, arguments), options)
                     .unwrap()
                     .text;
                 panic!(
@@ -54,7 +59,7 @@ fn check(seeds: Range<u64>, arguments: Arguments, settings: &[Options]) -> Vec<R
 #[test]
 fn random_programs_keep_their_results_in_every_mode() {
     let seeds = seeds(0..300);
-    let reports = check(seeds.clone(), Arguments::Distinct, &every_setting());
+    let reports = check(seeds.clone(), kernel, Arguments::Distinct, &every_setting());
     let fusions: Vec<_> = reports
         .iter()
         .flat_map(|report| &report.decisions)
@@ -86,6 +91,11 @@ fn random_programs_keep_their_results_in_every_mode() {
 #[test]
 fn overlapping_arguments_are_safe_when_declared() {
     let options = Options::new().arguments_may_alias(true).maximal(true);
-    let reports = check(seeds(300..400), Arguments::SecretlyAliased, &[options]);
+    let reports = check(
+        seeds(300..400),
+        kernel,
+        Arguments::SecretlyAliased,
+        &[options],
+    );
     assert!(reports.iter().map(Report::fusions).sum::<usize>() > 20);
 }

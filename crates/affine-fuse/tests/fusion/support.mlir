@@ -15,6 +15,17 @@ func.func @bump(%m: !matrix) {
   affine.store %z, %m[3, 3] : !matrix
   return
 }
+// Unlike @bump, this has an effect beyond its argument, so the order of all its calls matters.
+memref.global @count : memref<i64> = dense<1>
+func.func @bump_by_count(%m: !matrix) {
+  %count = memref.get_global @count : memref<i64>
+  %x = affine.load %count[] : memref<i64>
+  %y = affine.load %m[3, 3] : !matrix
+  %z = arith.addi %x, %y : i64
+  affine.store %z, %m[3, 3] : !matrix
+  affine.store %z, %count[] : memref<i64>
+  return
+}
 func.func @filled(%seed: i64) -> memref<144xi64> {
   %m = memref.alloc() : memref<144xi64>
   %f = arith.constant 6364136223846793005 : i64

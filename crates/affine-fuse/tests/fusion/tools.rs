@@ -4,9 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-const LOWERING: [&str; 5] = [
+const LOWERING: [&str; 6] = [
     "--expand-strided-metadata",
     "--lower-affine",
+    "--convert-vector-to-llvm",
     "--convert-scf-to-cf",
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
@@ -50,8 +51,8 @@ pub fn opt(text: &str, passes: &[&str]) -> Result<String, String> {
     pipe("mlir-opt", passes, text)
 }
 
-/// What the program's `@main` prints. `level` is LLVM's optimisation level, such as `-O0`.
-pub fn run_at(text: &str, level: &str) -> Result<String, String> {
+/// What the program's `@main` prints. `flags` are for `mlir-runner`, such as `-O3`.
+pub fn run_at(text: &str, flags: &[&str]) -> Result<String, String> {
     let library = |name: &str| {
         path(&format!("../lib/lib{name}.so.22.1"))
             .display()
@@ -64,7 +65,11 @@ pub fn run_at(text: &str, level: &str) -> Result<String, String> {
     );
     pipe(
         "mlir-runner",
-        &["-e", "main", "--entry-point-result=void", level, &libraries],
+        &[
+            &["-e", "main", "--entry-point-result=void", &libraries],
+            flags,
+        ]
+        .concat(),
         &opt(text, &LOWERING)?,
     )
 }

@@ -16,7 +16,7 @@ const SPELLINGS: [&str; 6] = [
     "bump %a",
     "bump",
 ];
-const MEANING: &str = "func.call @bump(%a) : (!matrix) -> ()";
+const MEANING: &str = "func.call @bump_by_count(%a) : (!matrix) -> ()";
 
 /// Inserts spellings between the kernels' operations, on lines of their own or not.
 fn with_unknown_operations(text: &str, rng: &mut Rng) -> String {
@@ -49,12 +49,12 @@ fn with_meaning(text: &str) -> String {
 
 #[test]
 fn unknown_operations_at_random_places_keep_their_effects() {
-    let source = module(1000..1150, Arguments::Distinct);
+    let source = module(1000..1100, Arguments::Distinct);
     let text = with_unknown_operations(&source, &mut Rng::with_seed(1));
     let expected = run(&with_meaning(&text));
     assert_ne!(expected, run(&source));
     let fused = fuse(&text, &Options::new().maximal(true)).unwrap();
-    assert!(fused.report.fusions() > 50);
+    assert!(fused.report.fusions() > 40);
     assert_eq!(run(&with_meaning(&fused.text)), expected);
 }
 

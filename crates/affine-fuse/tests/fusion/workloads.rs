@@ -5,6 +5,9 @@ use std::path::Path;
 
 use crate::tools;
 
+/// Modules without aliases at the top can be joined.
+const NO_ALIASES: &str = "--mlir-print-local-scope";
+
 /// The `.mlir` files in a folder under `tests`, by name.
 pub fn files(folder: &str) -> Vec<(String, String)> {
     let entries = Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -26,11 +29,12 @@ pub fn files(folder: &str) -> Vec<(String, String)> {
 /// Each workload's name, and its text unfused, fused by us and fused by MLIR.
 pub fn variants() -> impl Iterator<Item = (String, [String; 3])> {
     files("workloads").into_iter().map(|(name, source)| {
-        let lowered = tools::opt(&source, &["--convert-linalg-to-affine-loops"]).unwrap();
+        let lowered =
+            tools::opt(&source, &["--convert-linalg-to-affine-loops", NO_ALIASES]).unwrap();
         let ours = affine_fuse::fuse(&lowered, &affine_fuse::Options::new())
             .unwrap()
             .text;
-        let theirs = tools::opt(&lowered, &["--affine-loop-fusion"]).unwrap();
+        let theirs = tools::opt(&lowered, &["--affine-loop-fusion", NO_ALIASES]).unwrap();
         (name, [lowered, ours, theirs])
     })
 }
@@ -59,10 +63,16 @@ pub fn temporary_bytes(text: &str) -> usize {
         .sum()
 }
 
-/// Adds a `@main` that calls the kernel `runs` times, printing the seconds each call takes, and
-/// then prints a checksum of the bits of its last argument.
-pub fn with_driver(module: &str, runs: usize) -> String {
-    let signature = module
+/// A hash of the bits of each of the kernel's arguments, after one call.
+pub fn checksums(module: &str) -> Vec<String> {
+    let output = tools::run_at(&with_driver(&[module], &[0], 1), &[]).unwrap();
+    output.lines().skip(1).map(str::to_owned).collect()
+}
+
+/// A program that calls the kernels of `modules` in the order `turns`, `runs` times over, on the same
+/// arguments. It prints the microseconds of each call, and then a checksum of each argument.
+pub fn with_driver(modules: &[&str], turns: &[usize], runs: usize) -> String {
+    let signature = modules[0]
         .split_once("@kernel(")
         .unwrap()
         .1
@@ -73,13 +83,13 @@ pub fn with_driver(module: &str, runs: usize) -> String {
         .split(", ")
         .map(|argument| argument.split_once(": ").unwrap().1)
         .collect();
-    let (mut setup, mut arguments, mut cells) = (String::new(), Vec::new(), 0);
+    let (mut setup, mut arguments, mut checksums) = (String::new(), Vec::new(), String::new());
     for (k, memref) in types.iter().enumerate() {
         let sizes = shape(memref);
         let strides: Vec<usize> = (0..sizes.len())
             .map(|axis| sizes[axis + 1..].iter().product())
             .collect();
-        cells = sizes.iter().product();
+        let cells: usize = sizes.iter().product();
         let _ = write!(
             setup,
             "%n{k} = arith.constant {cells} : index
@@ -88,20 +98,31 @@ pub fn with_driver(module: &str, runs: usize) -> String {
              %m{k} = memref.reinterpret_cast %flat{k} to offset: [0], sizes: {sizes:?}, strides: {strides:?} : memref<?xf32> to {memref}\n"
         );
         arguments.push(format!("%m{k}"));
+        checksums +=
+            &format!("call @print_checksum(%flat{k}, %n{k}) : (memref<?xf32>, index) -> ()\n");
+    }
+    let (mut kernels, mut calls) = (String::new(), String::new());
+    let (arguments, types) = (arguments.join(", "), types.join(", "));
+    for (k, module) in modules.iter().enumerate() {
+        let function = &module[module.find("func.func").unwrap()..module.rfind('}').unwrap()];
+        kernels += &function
+            .replace("@kernel(", &format!("@kernel{k}("))
+            .replacen(") {", ") attributes {no_inline} {", 1);
+    }
+    for (turn, k) in turns.iter().enumerate() {
+        let _ = writeln!(
+            calls,
+            "%start{turn} = func.call @clock() : () -> i64
+             func.call @kernel{k}({arguments}) : ({types}) -> ()
+             func.call @print_time_since(%start{turn}) : (i64) -> ()"
+        );
     }
     let driver = include_str!("driver.mlir")
         .replace("SETUP", &setup)
         .replace("RUNS", &runs.to_string())
-        .replace(
-            "CALL",
-            &format!("({}) : ({})", arguments.join(", "), types.join(", ")),
-        )
-        .replace("CELLS", &cells.to_string())
-        .replace("LAST", &format!("%flat{}", types.len() - 1));
-    format!(
-        "{}{driver}}}\n",
-        module.trim_end().strip_suffix('}').unwrap()
-    )
+        .replace("CALLS", &calls)
+        .replace("CHECKSUMS", &checksums);
+    kernels + &driver
 }
 
 /// A function of `count` nests, of the kind `chain`, `siblings` or `in-place`.

@@ -35,10 +35,20 @@ enum Stage {
     Free,
     /// Producers with one consumer.
     Recomputing,
+    /// All producers.
+    Shared,
     /// All producers, and siblings.
     All,
     /// Also copies of producers that have to stay.
     Copying,
+}
+
+/// The fallbacks, for a pair that does not fuse as it stands.
+#[derive(Clone, Copy)]
+enum Way {
+    Reversed,
+    Interchanged,
+    Copied,
 }
 
 /// The nests to try on a host, nearest last.
@@ -75,7 +85,7 @@ pub(super) fn fuse_block(
             temporaries.insert(op.results[0], index);
         }
         let (nest, other) = if op.as_loop().is_some() {
-            (Some(Nest::from_scan(op, found, buffers)), None)
+            (Some(Nest::from_scan(op, found)), None)
         } else {
             (None, Some(op))
         };
@@ -104,7 +114,13 @@ impl Block<'_, '_> {
     }
 
     fn run(&mut self) {
-        for stage in [Stage::Free, Stage::Recomputing, Stage::All, Stage::Copying] {
+        for stage in [
+            Stage::Free,
+            Stage::Recomputing,
+            Stage::Shared,
+            Stage::All,
+            Stage::Copying,
+        ] {
             for _ in 0..MAX_ROUNDS {
                 let before = self.context.report.decisions.len();
                 self.graph
@@ -192,7 +208,7 @@ impl Block<'_, '_> {
         let mut later = node
             .writes()
             .flat_map(|memref| self.graph.successors(guest, Resource::Memref(memref)));
-        let is_due = stage >= Stage::All
+        let is_due = stage >= Stage::Shared
             || later.all(|other| other == host || self.nests[other.index()].is_none());
         Some((Relation::Producer, node.writes().find(is_read)?))
             .filter(|_| is_due && mode != Mode::Sibling)
@@ -206,7 +222,7 @@ impl Block<'_, '_> {
         relation: Relation,
         stage: Stage,
     ) -> Result<Option<Fusion>, Refusal> {
-        let refusal = match self
+        let mut refusal = match self
             .check_order(guest, host)
             .and_then(|()| self.plan(guest, self.nest(host), host, relation))
         {
@@ -214,20 +230,30 @@ impl Block<'_, '_> {
             Ok(plan) => return self.commit(guest, host, &plan).map(Some),
             Err(refusal) => refusal,
         };
-        let can_meet = stage >= Stage::All
-            && !matches!(
-                refusal,
-                Refusal::Between(_) | Refusal::UsesResult(_) | Refusal::TooComplex
-            );
-        let other_way = match relation {
-            Relation::Sibling if can_meet => self.try_reversed(guest, host),
-            Relation::Producer if can_meet && stage == Stage::All => {
-                self.try_interchanged(guest, host)
+        let can_meet = stage >= Stage::Shared
+            && self.check_order(guest, host).is_ok()
+            && refusal != Refusal::TooComplex;
+        for way in [Way::Reversed, Way::Interchanged, Way::Copied] {
+            let attempt = match (way, relation) {
+                (Way::Reversed, Relation::Sibling) if can_meet => self.try_reversed(guest, host),
+                (Way::Interchanged, Relation::Producer) if can_meet => {
+                    self.try_interchanged(guest, host)
+                }
+                (Way::Copied, Relation::Producer) if stage == Stage::Copying => {
+                    self.try_copy(guest, host)
+                }
+                _ => None,
+            };
+            match attempt {
+                Some(Ok(fusion)) => return Ok(Some(fusion)),
+                // If some way is legal, then its cost is what keeps the two apart.
+                Some(Err(other)) if other.is_about_cost() && !refusal.is_about_cost() => {
+                    refusal = other;
+                }
+                _ => {}
             }
-            Relation::Producer if stage == Stage::Copying => self.try_copy(guest, host),
-            _ => None,
-        };
-        other_way.map(Some).ok_or(refusal)
+        }
+        Err(refusal)
     }
 
     /// Whether the graph lets the two stand together.
@@ -250,6 +276,9 @@ impl Block<'_, '_> {
             .and_then(|blocker| self.graph.node(blocker))
         {
             Some(blocker) => Err(Refusal::Between(blocker.line())),
+            None if self.graph.has_edge(guest, host, Resource::Unknown) => {
+                Err(Refusal::UnknownEffects)
+            }
             None => Ok(()),
         }
     }
@@ -285,6 +314,7 @@ impl Block<'_, '_> {
             &Request {
                 guest: self.nest(guest),
                 host: into,
+                original_host: self.nest(host),
                 relation,
                 limit: self.limit,
                 needed_later,
@@ -307,6 +337,10 @@ impl Block<'_, '_> {
         rewrite::insert(sliced, nest, plan, self.context);
         nest.moves = nest.moves.max(old.moves + 1);
         self.context.fused_memrefs.extend(old.written());
+        if plan.confines_writes {
+            nest.confined.extend(old.written());
+        }
+        nest.confined.extend(&old.confined);
         Ok(outcome(plan))
     }
 
