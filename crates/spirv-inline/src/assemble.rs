@@ -41,6 +41,9 @@ pub(crate) fn assemble(module: &Module, additions: &mut Additions, fates: &[Fate
         });
         offset = function.span.end;
     }
+    for wrapper in &assembler.additions.globals.wrappers {
+        assembler.out.extend_from_slice(&wrapper.words);
+    }
     assembler.out.extend_from_slice(&module.words[offset..]);
     assembler.out[BOUND_WORD] = assembler.additions.globals.bound() as u32;
     assembler.out

@@ -7,7 +7,7 @@ use crate::globals::Globals;
 use crate::input::Input;
 use crate::ir::{Block, Id, Inst, Origin};
 use crate::parse::Parser;
-use crate::{Error, debug, returns, structure, types};
+use crate::{Error, aborts, debug, returns, structure, types};
 
 /// An instruction's word count has 16 bits, and covers its opcode, type and result.
 const MAX_PHI_OPERANDS: usize = u16::MAX as usize - 3;
@@ -26,6 +26,8 @@ pub(crate) struct Body {
     pub id: Id,
     pub return_type: Id,
     pub parameters: Vec<Inst>,
+    /// The results of a caller's debug instructions before its first label, which stay there.
+    pub preamble: Vec<Id>,
     /// In structured order: each construct is contiguous, and ends before its merge block.
     pub blocks: Vec<Block>,
     /// Every id that the blocks define.
@@ -56,6 +58,9 @@ impl Body {
             Role::Caller => debug::hoist_definition(input.module, &mut body.blocks[0]),
             Role::Callee { in_continue } => {
                 body.copy_parameters(input, globals);
+                if in_continue {
+                    aborts::wrap(globals, &mut body.blocks);
+                }
                 returns::unify(input, globals, &mut body, in_continue)?;
             }
         }

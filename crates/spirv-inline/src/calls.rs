@@ -4,6 +4,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashSet;
 use spirv::{Decoration, FunctionControl, Op};
 
+use crate::aborts;
 use crate::annotations::{self, Annotations};
 use crate::debug::{self, DebugOp};
 use crate::grammar::{self, Gap};
@@ -21,8 +22,13 @@ pub(crate) struct Node {
     pub mentions: Vec<usize>,
     /// Why no call to it can be inlined.
     pub obstacle: Option<Reason>,
-    /// It holds `OpKill` or a similar terminator.
-    pub aborts: bool,
+    /// Why it cannot be copied, if that is for something newer than the grammar.
+    pub unknown: Option<String>,
+    /// Why not even its own calls can be inlined: a branch that is newer than the grammar.
+    pub unknown_branch: Option<String>,
+    /// It ends the invocation in a way that a wrapper cannot stand for, or is itself no more
+    /// than such a wrapper.
+    pub is_barred_from_continue: bool,
     /// The words copied when it is expanded in full.
     pub expanded_words: u64,
     has_body: bool,
@@ -69,10 +75,11 @@ impl CallGraph {
     }
 
     pub fn has_inlinable_call(&self, index: usize) -> bool {
-        self.nodes[index]
-            .callees
-            .iter()
-            .any(|&callee| self.nodes[callee].obstacle.is_none())
+        self.nodes[index].unknown_branch.is_none()
+            && self.nodes[index]
+                .callees
+                .iter()
+                .any(|&callee| self.nodes[callee].obstacle.is_none())
     }
 
     fn find_roots(&mut self, module: &Module, annotations: &Annotations<'_>) {
@@ -133,15 +140,14 @@ fn scan(module: &Module, types: &Types, index: usize) -> Result<Node, Error> {
         expanded_words: span.len() as u64,
         ..Node::default()
     };
+    let (mut has_work, mut has_abort) = (false, false);
     for raw in module.instructions(span) {
         let (inst, gap) = grammar::decode(module, raw);
-        match gap {
-            Some(gap @ Gap::MissingOperand) => {
-                return Err(Error::malformed(raw.offset, gap.describe(raw)));
-            }
-            Some(Gap::UnknownOpcode) => node.has_unknown_opcode = true,
-            _ => {}
+        if let Some((gap, rest)) = gap {
+            node.note_gap(module, index, raw, gap, rest)?;
         }
+        has_work |= !aborts::can_wrap(inst.op)
+            && !matches!(inst.op, Op::Function | Op::Label | Op::FunctionEnd);
         match inst.op {
             Op::Function | Op::FunctionParameter => {
                 node.passes_opaque |= types.involves_opaque(inst.result_type);
@@ -150,7 +156,8 @@ fn scan(module: &Module, types: &Types, index: usize) -> Result<Node, Error> {
             Op::Unreachable => {}
             _ if debug::op_of(module, raw) == Some(DebugOp::DebugFunctionDefinition) => {}
             Op::FunctionCall => node.callees.extend(module.function_index(inst.operand(0))),
-            op if rspirv::grammar::reflect::is_abort(op) => node.aborts = true,
+            op if aborts::can_wrap(op) => has_abort = true,
+            _ if grammar::is_abort(&inst) => node.is_barred_from_continue = true,
             _ => {
                 let words = raw.words_from(1).iter().copied();
                 let ids = inst.ids().chain(words.filter(|_| gap.is_some()));
@@ -159,7 +166,38 @@ fn scan(module: &Module, types: &Types, index: usize) -> Result<Node, Error> {
             }
         }
     }
+    node.is_barred_from_continue |= has_abort && !has_work;
     Ok(node)
+}
+
+impl Node {
+    /// Takes in an instruction of function `index` whose last words, `rest`, are not understood.
+    fn note_gap(
+        &mut self,
+        module: &Module,
+        index: usize,
+        raw: Raw<'_>,
+        gap: Gap,
+        rest: &[u32],
+    ) -> Result<(), Error> {
+        if gap == Gap::MissingOperand {
+            return Err(Error::malformed(raw.offset, gap.describe(raw)));
+        }
+        let describe = || format!("{} at byte {}", gap.describe(raw), raw.offset * 4);
+        let is_new_opcode = gap == Gap::UnknownOpcode;
+        let ends_block = matches!(module.at(raw.end()).op(), Op::Label | Op::FunctionEnd);
+        if raw.op() == Op::Switch || (is_new_opcode && ends_block) {
+            self.unknown_branch.get_or_insert_with(describe);
+        }
+        // A copy renames only the function's own ids. A word that equals none of them is right
+        // as it stands, whether it is a literal or a global id.
+        let may_need_renaming = rest.iter().any(|&word| module.owner(word) == Some(index));
+        if is_new_opcode || may_need_renaming || raw.op() == Op::Switch {
+            self.unknown.get_or_insert_with(describe);
+        }
+        self.has_unknown_opcode |= is_new_opcode;
+        Ok(())
+    }
 }
 
 /// An instruction's id operands, or all its words if they cannot be told apart.
@@ -184,6 +222,8 @@ fn obstacle(
         Some(Reason::Imported)
     } else if control & FunctionControl::DONT_INLINE.bits() != 0 {
         Some(Reason::DontInline)
+    } else if node.unknown.is_some() {
+        Some(Reason::UnknownInstruction)
     } else {
         recursive.then_some(Reason::Recursive)
     }

@@ -42,6 +42,9 @@ pub enum Error {
     },
 
     /// A function cannot be copied, because an instruction's ids cannot be told from its literals.
+    ///
+    /// This is no longer returned. The call stays instead, with
+    /// [`Reason::UnknownInstruction`](crate::Reason::UnknownInstruction).
     #[error(
         "cannot inline: function {function} has {instruction} at byte {offset}; \
          mark the function DontInline, or select other functions"

@@ -163,6 +163,8 @@ impl Expander<'_> {
                 }
                 Err(reason) => self.progress.record_kept(self.function, callee, reason),
             }
+        } else if inst.is_call() {
+            self.progress.record_wrapped(self.function, inst.operand(0));
         }
         let mut copy = self.renamed(frame, inst);
         if copy.is_variable() {
@@ -205,7 +207,7 @@ impl Expander<'_> {
         if let Some(reason) = node.obstacle {
             return Ok(Err(reason));
         }
-        if in_continue && node.aborts {
+        if in_continue && node.is_barred_from_continue {
             return Ok(Err(Reason::AbortInContinue));
         }
         let role = Role::Callee { in_continue };

@@ -1,10 +1,11 @@
-//! Fresh ids, and the types and constants that inlining adds to the module.
+//! Fresh ids, and the types, constants and functions that inlining adds to the module.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::{Op, StorageClass};
 
 use crate::Error;
+use crate::aborts::Wrapper;
 use crate::ir::{self, Id};
 use crate::module::{BOUND_WORD, Module};
 
@@ -14,6 +15,8 @@ type Key = (Op, Id, SmallVec<[u32; 4]>);
 pub(crate) struct Globals {
     /// New declarations, to follow the input's own.
     pub words: Vec<u32>,
+    /// New functions, to follow the input's own.
+    pub wrappers: Vec<Wrapper>,
     /// Wider than an id, so that an overflow can be noticed after the fact.
     bound: u64,
     /// The bound that the input had, which is not the inliner's doing, and the limit asked for.
@@ -31,7 +34,9 @@ impl Globals {
             .map_or(0, |function| function.span.start);
         for raw in module.globals().take_while(|raw| raw.offset < code_start) {
             let (result_type, result_word) = match raw.op() {
-                Op::TypeBool | Op::TypeInt | Op::TypePointer => (0, 1),
+                Op::TypeVoid | Op::TypeFunction | Op::TypeBool | Op::TypeInt | Op::TypePointer => {
+                    (0, 1)
+                }
                 Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::Undef => (raw.word(1), 2),
                 _ => continue,
             };
@@ -44,6 +49,7 @@ impl Globals {
         }
         Self {
             words: Vec::new(),
+            wrappers: Vec::new(),
             bound: module.words[BOUND_WORD].into(),
             first_bound: module.words[BOUND_WORD],
             max_bound,

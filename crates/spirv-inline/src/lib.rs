@@ -25,6 +25,7 @@ mod module;
 mod types;
 
 // Preparing each function once.
+mod aborts;
 mod body;
 mod carry;
 mod parse;
@@ -63,12 +64,16 @@ pub fn inline(bytes: &[u8]) -> Result<Output, Error> {
 ///
 /// # Errors
 ///
-/// Fails if the module is damaged, if a function to be copied holds an unknown instruction, or
-/// if the output would pass a limit. This is not a validator: an invalid module may be accepted,
-/// and then the output may be invalid too.
+/// Fails if the module is damaged, or if the output would pass a limit. This is not a validator:
+/// an invalid module may be accepted, and then the output may be invalid too.
 pub fn inline_with(bytes: &[u8], options: &Options) -> Result<Output, Error> {
     let module = module::Module::read(bytes)?;
     let (words, report) = pass::run(&module, options)?;
     let bytes = words.map_or_else(|| bytes.to_vec(), |words| module.encode(&words));
-    Ok(Output { bytes, report })
+    let [_, major, minor, _] = module.words[1].to_be_bytes();
+    Ok(Output {
+        bytes,
+        report,
+        version: (major, minor),
+    })
 }

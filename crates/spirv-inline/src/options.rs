@@ -11,6 +11,7 @@ pub struct Options {
     pub(crate) functions: Vec<String>,
     pub(crate) opaque_only: bool,
     pub(crate) keep_dead_functions: bool,
+    pub(crate) always_remove_dead_functions: bool,
     pub(crate) max_size: u64,
     pub(crate) max_id_bound: u32,
 }
@@ -28,6 +29,7 @@ impl Options {
             functions: Vec::new(),
             opaque_only: false,
             keep_dead_functions: false,
+            always_remove_dead_functions: false,
             max_size: Self::DEFAULT_MAX_SIZE,
             max_id_bound: Self::DEFAULT_MAX_ID_BOUND,
         }
@@ -52,6 +54,13 @@ impl Options {
     /// Keeps unused functions, exactly as they are in the input.
     pub fn keep_dead_functions(mut self, enabled: bool) -> Self {
         self.keep_dead_functions = enabled;
+        self
+    }
+
+    /// Removes unused functions even if there is nothing to inline.
+    /// [`Self::keep_dead_functions`] overrides this.
+    pub fn always_remove_dead_functions(mut self, enabled: bool) -> Self {
+        self.always_remove_dead_functions = enabled;
         self
     }
 

@@ -5,7 +5,7 @@ use spirv::Op;
 
 use crate::body::{Body, Role};
 use crate::debug::{self, DebugOp};
-use crate::grammar::{self, Gap};
+use crate::grammar::{self, ExtSet};
 use crate::input::Input;
 use crate::ir::{Block, Id, Inst, Location};
 use crate::module::Raw;
@@ -17,6 +17,8 @@ pub(crate) struct Parser<'a> {
     body: Body,
     open: Option<Block>,
     location: Location,
+    /// Debug instructions met outside any block, which move into the next one.
+    strays: Vec<Inst>,
     /// The offset of each finished block's terminator.
     terminators: Vec<usize>,
 }
@@ -35,6 +37,7 @@ impl<'a> Parser<'a> {
             },
             open: None,
             location: Location::default(),
+            strays: Vec::new(),
             terminators: Vec::new(),
         };
         for raw in input.module.instructions(function.span.clone()) {
@@ -69,20 +72,27 @@ impl<'a> Parser<'a> {
     }
 
     fn instruction(&mut self, raw: Raw<'_>) -> Result<(), Error> {
-        let inst = self.decode(raw)?.at(self.location);
+        let (inst, gap) = grammar::decode(self.input.module, raw);
+        let inst = inst.at(self.location);
+        self.body.has_unknown |= gap.is_some();
         let misplaced = |problem| Err(Error::malformed(raw.offset, problem));
         let Some(mut block) = self.open.take() else {
             match inst.op {
                 Op::Function | Op::FunctionEnd => {}
                 Op::FunctionParameter => self.body.parameters.push(inst),
                 Op::Label => self.open_block(raw, inst.result),
+                _ if self.is_debug(&inst) => self.stray(inst),
                 _ => return misplaced("an instruction is outside any block"),
             }
             return Ok(());
         };
+        // They may describe the block's variables, and so follow them.
+        if !inst.is_variable() {
+            block.body.append(&mut self.strays);
+        }
         match inst.op {
             Op::Label | Op::FunctionEnd => return misplaced("a block has no known terminator"),
-            op if rspirv::grammar::reflect::is_block_terminator(op) => {
+            _ if grammar::is_terminator(&inst) => {
                 block.terminator = inst;
                 self.body.blocks.push(block);
                 self.terminators.push(raw.offset);
@@ -106,22 +116,20 @@ impl<'a> Parser<'a> {
         self.open = Some(Block::new(label, Inst::new(Op::Unreachable, &[])));
     }
 
-    fn decode(&mut self, raw: Raw<'_>) -> Result<Inst, Error> {
-        let (inst, gap) = grammar::decode(self.input.module, raw);
-        let Some(gap) = gap else {
-            return Ok(inst);
-        };
-        // A caller keeps its ids, so it can hold anything whose control flow is understood.
-        let hides_targets = gap == Gap::UnknownOperand && inst.op == Op::Switch;
-        if self.role == Role::Caller && !hides_targets {
-            self.body.has_unknown = true;
-            return Ok(inst);
+    fn is_debug(&self, inst: &Inst) -> bool {
+        matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+            && matches!(
+                self.input.module.ext_set(inst.operand(0)),
+                ExtSet::ShaderDebug | ExtSet::OpenClDebug | ExtSet::NonSemantic
+            )
+    }
+
+    fn stray(&mut self, inst: Inst) {
+        if self.role == Role::Caller && self.body.blocks.is_empty() {
+            self.body.preamble.push(inst.result);
+        } else {
+            self.strays.push(inst);
         }
-        Err(Error::UnknownInstruction {
-            offset: raw.offset * 4,
-            function: self.input.annotations.display_name(self.body.id),
-            instruction: gap.describe(raw),
-        })
     }
 
     fn check_targets(&self) -> Result<(), Error> {

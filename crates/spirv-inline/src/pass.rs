@@ -7,7 +7,7 @@ use crate::input::Input;
 use crate::module::Module;
 use crate::progress::Progress;
 use crate::writer::Additions;
-use crate::{Error, Options, Report, expand};
+use crate::{Error, Options, Reason, Report, expand};
 
 /// The output's words, or `None` if there is nothing to inline.
 pub(crate) fn run(module: &Module, options: &Options) -> Result<(Option<Vec<u32>>, Report), Error> {
@@ -25,8 +25,11 @@ pub(crate) fn run(module: &Module, options: &Options) -> Result<(Option<Vec<u32>
         }
     }
 
-    let mut report = progress.report(&input);
-    if !progress.changed_anything() {
+    let mut report = progress.report(&input, &additions.globals);
+    let has_removals = options.always_remove_dead_functions
+        && !options.keep_dead_functions
+        && fates.contains(&Fate::Removed);
+    if !progress.changed_anything() && !has_removals {
         return Ok((None, report));
     }
     for fate in fates.iter_mut().filter(|fate| **fate == Fate::Removed) {
@@ -60,9 +63,12 @@ fn visit(
     }
     progress.pending.extend(&node.mentions);
     for &callee in &node.callees {
-        if let Some(reason) = input.graph.nodes[callee].obstacle {
-            progress.record_kept(function, callee, reason);
-        }
+        let obstacle = input.graph.nodes[callee].obstacle;
+        progress.record_kept(
+            function,
+            callee,
+            obstacle.unwrap_or(Reason::UnknownControlFlow),
+        );
     }
     Ok(Fate::Unchanged)
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::body::{Body, Role};
 use crate::globals::Globals;
 use crate::input::Input;
+use crate::ir::Id;
 use crate::{Error, KeptCall, Reason, Report};
 
 /// The work done so far, and the work still to do.
@@ -23,6 +24,8 @@ pub(crate) struct Progress {
     inlined_calls: usize,
     lost_calls: bool,
     kept_calls: BTreeMap<(usize, usize, Reason), usize>,
+    /// How often each function calls each wrapper that inlining added.
+    wrapped_aborts: BTreeMap<(usize, Id), usize>,
 }
 
 impl Progress {
@@ -54,12 +57,16 @@ impl Progress {
         self.pending.push(callee);
     }
 
+    pub fn record_wrapped(&mut self, caller: usize, wrapper: Id) {
+        *self.wrapped_aborts.entry((caller, wrapper)).or_default() += 1;
+    }
+
     /// Whether the output differs from the input.
     pub fn changed_anything(&self) -> bool {
         self.inlined_calls > 0 || self.lost_calls
     }
 
-    pub fn report(&self, input: &Input<'_>) -> Report {
+    pub fn report(&self, input: &Input<'_>, globals: &Globals) -> Report {
         let kept_calls = self
             .kept_calls
             .iter()
@@ -68,11 +75,27 @@ impl Progress {
                 callee: input.name_of(callee),
                 reason,
                 count,
+                detail: match reason {
+                    Reason::UnknownInstruction => input.graph.nodes[callee].unknown.clone(),
+                    Reason::UnknownControlFlow => input.graph.nodes[caller].unknown_branch.clone(),
+                    _ => None,
+                },
             });
+        let wrapped = self.wrapped_aborts.iter().map(|(&(caller, id), &count)| {
+            let wrapper = globals.wrappers.iter().find(|wrapper| wrapper.id == id);
+            KeptCall {
+                caller: input.name_of(caller),
+                callee: format!("%{id}"),
+                reason: Reason::AbortInContinue,
+                count,
+                detail: wrapper
+                    .map(|it| format!("a new function that holds only Op{:?}", it.terminator)),
+            }
+        });
         Report {
             inlined_calls: self.inlined_calls,
             removed_functions: 0,
-            kept_calls: kept_calls.collect(),
+            kept_calls: kept_calls.chain(wrapped).collect(),
         }
     }
 }

@@ -7,6 +7,7 @@ use std::fmt;
 pub struct Output {
     pub(crate) bytes: Vec<u8>,
     pub(crate) report: Report,
+    pub(crate) version: (u8, u8),
 }
 
 impl Output {
@@ -18,6 +19,11 @@ impl Output {
     /// Takes the module, dropping the report.
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes
+    }
+
+    /// The module's major and minor version, which are the input's.
+    pub fn version(&self) -> (u8, u8) {
+        self.version
     }
 
     /// What was inlined, and what was not.
@@ -58,6 +64,7 @@ pub struct KeptCall {
     pub(crate) callee: String,
     pub(crate) reason: Reason,
     pub(crate) count: usize,
+    pub(crate) detail: Option<String>,
 }
 
 impl KeptCall {
@@ -74,6 +81,11 @@ impl KeptCall {
     /// Why the calls remain.
     pub fn reason(&self) -> Reason {
         self.reason
+    }
+
+    /// More on the reason, for people: the instruction at fault, or what the callee is.
+    pub fn detail(&self) -> Option<&str> {
+        self.detail.as_deref()
     }
 
     /// How many calls remain.
@@ -95,9 +107,14 @@ pub enum Reason {
     /// The callee has no body in this module.
     Imported,
     /// The callee holds `OpKill` or a similar terminator, which a continue construct may not.
+    /// Where it can, inlining leaves only that terminator in the callee.
     AbortInContinue,
     /// The copy would nest control flow deeper than SPIR-V allows.
     NestingLimit,
+    /// The callee holds something newer than the grammar, which may hide one of its ids.
+    UnknownInstruction,
+    /// The caller ends a block with something newer than the grammar.
+    UnknownControlFlow,
 }
 
 impl fmt::Display for Reason {
@@ -111,6 +128,8 @@ impl fmt::Display for Reason {
                 "it can end the invocation (OpKill or similar), which a continue construct may not"
             }
             Self::NestingLimit => "control flow would nest deeper than SPIR-V allows",
+            Self::UnknownInstruction => "its ids cannot all be told from its literals",
+            Self::UnknownControlFlow => "the caller's branches cannot all be followed",
         })
     }
 }

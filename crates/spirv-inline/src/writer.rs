@@ -53,10 +53,12 @@ impl<'a> Writer<'a> {
     ) -> Self {
         let block = body.blocks[0].label;
         let parameters = body.parameters.iter().map(|parameter| parameter.result);
-        additions
-            .annotations
-            .survivors
-            .extend(parameters.clone().chain([body.id, block]));
+        additions.annotations.survivors.extend(
+            parameters
+                .clone()
+                .chain([body.id, block])
+                .chain(body.preamble.iter().copied()),
+        );
         Self {
             input,
             additions,

@@ -4,9 +4,11 @@ use spirv_inline::{Options, Reason};
 
 use crate::tools::{self, case, inline, inline_with};
 
-pub const NAMES: [&str; 13] = [
+pub const NAMES: [&str; 15] = [
     "call_decoration.spvasm",
     "const_param_debug.comp",
+    "declare_before_label.spvasm",
+    "discard_in_step.frag",
     "early_return.comp",
     "exported_callee.spvasm",
     "images.spvasm",
@@ -120,14 +122,43 @@ fn an_exported_function_stays_and_its_linkage_is_not_copied() {
 }
 
 #[test]
-fn only_the_killing_call_in_the_continue_construct_stays() {
-    let inlined = inline(&case("kill_in_continue.frag", ""));
-    assert_eq!(inlined.reasons(), [Reason::AbortInContinue]);
-    assert_eq!(inlined.output.report().inlined_calls(), 1);
+fn only_a_wrapper_around_the_discard_stays_in_a_continue_construct() {
+    for (name, calls) in [("kill_in_continue.frag", 2), ("discard_in_step.frag", 1)] {
+        let inlined = inline(&case(name, ""));
+        assert_eq!(inlined.reasons(), [Reason::AbortInContinue]);
+        assert_eq!(inlined.output.report().inlined_calls(), calls);
+        assert_eq!(inlined.count("OpFunctionParameter"), 0);
+        let ending: Vec<&str> = inlined.text.lines().rev().take(4).collect();
+        assert_eq!(ending[..2], ["OpFunctionEnd", "OpKill"]);
+        let wrapper = ending[3].split_once(" = OpFunction ").unwrap().0;
+        assert_eq!(inlined.count(&format!("OpFunctionCall %void {wrapper}")), 1);
+    }
 }
 
 #[test]
-fn a_kill_deeper_under_a_continue_construct_keeps_only_the_innermost_call() {
+fn debug_instructions_before_the_first_label_follow_the_code() {
+    let module = case("declare_before_label.spvasm", "");
+    let inlined = inline(&module);
+    assert_eq!(inlined.count("OpFunctionEnd"), 1);
+    let variable = inlined.lines("OpVariable")[0].split(' ').next().unwrap();
+    assert!(inlined.lines("DebugDeclare")[0].contains(&format!(" {variable} ")));
+
+    // The same in a function that stays and is rewritten.
+    let text = std::fs::read_to_string(tools::case_path("declare_before_label.spvasm")).unwrap();
+    let text = text
+        .replace(
+            "%use = OpFunction %void None",
+            "%use = OpFunction %void DontInline",
+        )
+        .replace("OpStore", "%c = OpFunctionCall %void %leaf\nOpStore")
+        + "%leaf = OpFunction %void None %fv  %l0 = OpLabel  OpReturn  OpFunctionEnd";
+    let inlined = inline(&tools::assemble(&text));
+    assert_eq!(inlined.output.report().inlined_calls(), 1);
+    assert_eq!(inlined.count("DebugDeclare"), 1);
+}
+
+#[test]
+fn a_kill_deeper_under_a_continue_construct_is_wrapped_too() {
     let source = "#version 450
         layout(location = 0) in float a; layout(location = 0) out float o;
         void check() { if (a > 2.) discard; }
@@ -141,7 +172,7 @@ fn a_kill_deeper_under_a_continue_construct_keeps_only_the_innermost_call() {
         ));
         assert_eq!(inlined.count(terminator), 1);
         assert_eq!(inlined.reasons(), [Reason::AbortInContinue]);
-        assert_eq!(inlined.output.report().kept_calls()[0].callee(), "check(");
+        assert_eq!(inlined.output.report().inlined_calls(), 2);
     }
 }
 

@@ -4,7 +4,6 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use spirv::Op;
 use spirv_inline::{Error, Options};
 
 use crate::tools::{self, case};
@@ -36,37 +35,6 @@ fn text_and_other_versions_are_named() {
             .to_string()
             .contains("1.7")
     );
-}
-
-/// A module with an unknown instruction just before the first `op`.
-fn with_unknown_before(op: Op) -> Vec<u8> {
-    let mut words = tools::words(&case("initialiser.spvasm", ""));
-    let at = tools::offsets(&words)
-        .into_iter()
-        .find(|&at| words[at] as u16 == op as u16)
-        .unwrap();
-    words.splice(at..at, [0x2_FFF0, 0xABCD]);
-    tools::bytes(&words)
-}
-
-#[test]
-fn an_unknown_opcode_is_an_error_only_where_it_would_be_copied() {
-    let error = spirv_inline::inline(&with_unknown_before(Op::ReturnValue)).unwrap_err();
-    assert!(
-        error.to_string().contains("unknown opcode 65520"),
-        "{error}"
-    );
-    for place in [Op::Return, Op::TypeFunction] {
-        let output = spirv_inline::inline(&with_unknown_before(place)).unwrap();
-        let mut words = tools::words(output.bytes());
-        let at = words
-            .windows(2)
-            .position(|pair| pair == [0x2_FFF0, 0xABCD])
-            .unwrap();
-        words.drain(at..at + 2);
-        assert_eq!(output.report().inlined_calls(), 1);
-        tools::validate(&tools::bytes(&words)).unwrap();
-    }
 }
 
 /// Most changes keep the instructions' framing, so that they reach the later stages.

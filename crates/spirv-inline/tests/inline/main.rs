@@ -9,5 +9,6 @@ mod generate;
 mod limits;
 mod random;
 mod tools;
+mod unknown;
 mod values;
 mod vulkan;

@@ -1,5 +1,7 @@
 //! Tells an instruction's ids from its literals, using rspirv's grammar tables.
 
+pub(crate) mod recent;
+
 use std::sync::LazyLock;
 
 use rspirv::dr;
@@ -7,6 +9,7 @@ use rspirv::grammar::{
     self, ExtInstOp, InstructionTable, LogicalOperand, OperandKind, OperandQuantifier,
 };
 use rustc_hash::FxHashMap;
+use spirv::Op;
 
 use crate::ir::{Id, Inst, Operand, Origin};
 use crate::module::{Module, Raw};
@@ -48,8 +51,12 @@ pub(crate) enum Gap {
 
 impl Gap {
     pub fn describe(self, raw: Raw<'_>) -> String {
+        let name = match Op::from_u32(raw.opcode().into()) {
+            Some(op) => format!("an Op{op:?}"),
+            None => format!("an instruction of opcode {}", raw.opcode()),
+        };
         match self {
-            Self::MissingOperand => format!("an Op{:?} that lacks an operand", raw.op()),
+            Self::MissingOperand => format!("{name} that lacks an operand"),
             Self::UnknownOpcode => format!("the unknown opcode {}", raw.opcode()),
             Self::UnknownExtended => {
                 format!(
@@ -58,7 +65,7 @@ impl Gap {
                     raw.word(3)
                 )
             }
-            Self::UnknownOperand => format!("an Op{:?} with an unknown operand", raw.op()),
+            Self::UnknownOperand => format!("{name} with an unknown operand"),
         }
     }
 }
@@ -69,6 +76,7 @@ fn operands_of(opcode: u16) -> Option<&'static [LogicalOperand]> {
         let entries = grammar::INSTRUCTION_TABLE.iter();
         entries
             .map(|entry| (entry.opcode as u16, entry.operands))
+            .chain(recent::INSTRUCTIONS)
             .collect()
     });
     TABLE.get(&opcode).copied()
@@ -88,8 +96,19 @@ pub(crate) fn result_of(raw: Raw<'_>) -> Option<(Id, Id)> {
     }
 }
 
-/// Decodes an instruction. Words after a gap become literals, so it still encodes as it was.
-pub(crate) fn decode(module: &Module, raw: Raw<'_>) -> (Inst, Option<Gap>) {
+/// Whether an instruction ends the invocation. Each of these also ends its block.
+pub(crate) fn is_abort(inst: &Inst) -> bool {
+    inst.opcode == recent::ABORT
+        || (inst.op != Op::Unreachable && grammar::reflect::is_abort(inst.op))
+}
+
+pub(crate) fn is_terminator(inst: &Inst) -> bool {
+    is_abort(inst) || grammar::reflect::is_block_terminator(inst.op)
+}
+
+/// Decodes an instruction. If there is a gap, it comes with the words after it. Those also become
+/// literals, so the instruction still encodes as it was.
+pub(crate) fn decode<'m>(module: &'m Module, raw: Raw<'m>) -> (Inst, Option<(Gap, &'m [u32])>) {
     let mut inst = Inst::new(raw.op(), &[]);
     inst.opcode = raw.opcode();
     let mut decoder = Decoder {
@@ -105,12 +124,10 @@ pub(crate) fn decode(module: &Module, raw: Raw<'_>) -> (Inst, Option<Gap>) {
     inst.operands
         .extend(rest.iter().copied().map(Operand::Literal));
     inst.origin = Origin::Instruction(inst.result);
-    (
-        inst,
-        outcome
-            .err()
-            .or((!rest.is_empty()).then_some(Gap::UnknownOperand)),
-    )
+    let gap = outcome
+        .err()
+        .or((!rest.is_empty()).then_some(Gap::UnknownOperand));
+    (inst, gap.map(|gap| (gap, rest)))
 }
 
 struct Decoder<'m> {
@@ -155,12 +172,12 @@ impl Decoder<'_> {
             | Kind::LiteralSpecConstantOpInteger
             | Kind::Decoration
             | Kind::ExecutionMode => self.repeat(Kind::LiteralInteger)?,
-            Kind::ImageOperands => self.mask(spirv::ImageOperands::from_bits)?,
-            Kind::LoopControl => self.mask(spirv::LoopControl::from_bits)?,
-            Kind::MemoryAccess => self.mask(spirv::MemoryAccess::from_bits)?,
-            Kind::TensorOperands => self.mask(spirv::TensorOperands::from_bits)?,
+            Kind::ImageOperands => self.mask(kind, spirv::ImageOperands::from_bits)?,
+            Kind::LoopControl => self.mask(kind, spirv::LoopControl::from_bits)?,
+            Kind::MemoryAccess => self.mask(kind, spirv::MemoryAccess::from_bits)?,
+            Kind::TensorOperands => self.mask(kind, spirv::TensorOperands::from_bits)?,
             Kind::TensorAddressingOperands => {
-                self.mask(spirv::TensorAddressingOperands::from_bits)?;
+                self.mask(kind, spirv::TensorAddressingOperands::from_bits)?;
             }
             _ => drop(self.literal()?),
         }
@@ -168,14 +185,22 @@ impl Decoder<'_> {
     }
 
     /// A bit mask, followed by each set bit's operands from the lowest bit up.
-    fn mask<T: Into<dr::Operand>>(&mut self, flag: fn(u32) -> Option<T>) -> Result<(), Gap> {
+    fn mask<T: Into<dr::Operand>>(
+        &mut self,
+        kind: OperandKind,
+        flag: fn(u32) -> Option<T>,
+    ) -> Result<(), Gap> {
         let mask = self.literal()?;
         for bit in (0..32)
             .map(|shift| 1 << shift)
             .filter(|bit| mask & bit != 0)
         {
-            let flag: dr::Operand = flag(bit).ok_or(Gap::UnknownOperand)?.into();
-            self.operands(&flag.additional_operands())?;
+            match flag(bit) {
+                Some(flag) => self.operands(&flag.into().additional_operands())?,
+                None => {
+                    self.operand(recent::operand_of_bit(kind, bit).ok_or(Gap::UnknownOperand)?)?
+                }
+            }
         }
         Ok(())
     }
