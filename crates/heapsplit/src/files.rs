@@ -1,19 +1,16 @@
 //! Reading inputs, and writing outputs so that a failure loses nothing. `-` is stdin or stdout.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use atomic_write_file::AtomicWriteFile;
 
 /// An input must be smaller than this.
 const MAX_INPUT: u64 = 1 << 32;
 /// No format starts with this many zero bytes, so such a stream need not be read to the limit.
 const ZERO_PREFIX: usize = 4096;
-/// As many symbolic links as Linux follows.
-const MAX_LINKS: usize = 40;
 
 /// The bytes of an input.
 pub(crate) enum Contents {
@@ -101,48 +98,10 @@ pub(crate) fn write(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
-    // Standard output may be a file that is open for appending.
-    if is_standard(path) || path == Path::new("/dev/stdout") {
-        return print(fill);
-    }
-    let attempt = || {
-        // A device or pipe cannot be replaced, and a link must go on being one.
-        if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
-            return buffered(&mut File::options().write(true).open(path)?, fill);
-        }
-        let mut file = AtomicWriteFile::open(link_target(path)?)?;
-        buffered(&mut file, fill)?;
-        file.commit()
-    };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Where the path leads, even if nothing is there yet.
-fn link_target(path: &Path) -> io::Result<PathBuf> {
-    let mut path = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        let Ok(target) = fs::read_link(&path) else {
-            return Ok(path);
-        };
-        path.pop();
-        path.push(target);
-    }
-    Err(io::Error::other("its symbolic links form a loop"))
+    Ok(heapsplit_output::write(path, fill)?)
 }
 
 /// Writes to stdout. A reader that has seen enough, such as `head`, is no error.
 pub(crate) fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    match buffered(&mut io::stdout().lock(), fill) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write to standard output"),
-    }
-}
-
-fn buffered(
-    to: &mut dyn Write,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut out = BufWriter::new(to);
-    fill(&mut out)?;
-    out.flush()
+    Ok(heapsplit_output::print(fill)?)
 }

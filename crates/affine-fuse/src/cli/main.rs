@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use affine_fuse::{DependenceGraph, Mode, Options, Report, Warning};
 use anyhow::{Result, anyhow, bail};
 use clap::{CommandFactory, Parser, ValueEnum};
+use heapsplit_output::write_bytes;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,12 +33,22 @@ struct Arguments {
     /// Which pairs of nests to fuse
     #[arg(long, value_enum, default_value = "greedy")]
     mode: ModeName,
-    /// Fuse wherever it is legal, however much work that adds
+    /// Fuse wherever it is legal, however much work or time that adds
     #[arg(long, conflicts_with = "max_recompute")]
     maximal: bool,
-    /// The most extra work that a fused nest may do
-    #[arg(long, default_value = "30%", value_name = "PERCENT", value_parser = percentage)]
-    max_recompute: f64,
+    /// Accept this much extra work in a fused nest, even if it is slower [default: up to 30%,
+    /// where it costs no time]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    max_recompute: Option<f64>,
+    /// Put small temporaries into this memory space once they have shrunk
+    #[arg(long, value_name = "N", requires = "local_buf_threshold")]
+    fast_mem_space: Option<u32>,
+    /// The largest temporary that goes into the fast memory space, in KiB
+    #[arg(long, value_name = "KIB", requires = "fast_mem_space")]
+    local_buf_threshold: Option<u64>,
+    /// Assume that an operation (my.op, my.*) or a call (@function) has no effects (repeatable)
+    #[arg(long, value_name = "NAME")]
+    pure: Vec<String>,
     /// Drop the assumption that memref arguments overlap neither each other nor globals
     #[arg(long)]
     may_alias: bool,
@@ -99,11 +110,17 @@ impl Arguments {
             ModeName::Producer => Mode::Producer,
             ModeName::Sibling => Mode::Sibling,
         };
-        Options::new()
+        let mut options = Options::new()
             .mode(mode)
             .maximal(self.maximal)
-            .recomputation_limit(self.max_recompute)
-            .arguments_may_alias(self.may_alias)
+            .arguments_may_alias(self.may_alias);
+        if let Some(limit) = self.max_recompute {
+            options = options.recomputation_limit(limit);
+        }
+        if let (Some(space), Some(kib)) = (self.fast_mem_space, self.local_buf_threshold) {
+            options = options.fast_memory(space, kib.saturating_mul(1024));
+        }
+        self.pure.iter().fold(options, Options::assume_pure)
     }
 }
 
@@ -123,7 +140,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         if let Some(shell) = arguments.completions {
             clap_complete::generate(shell, &mut Arguments::command(), "affine-fuse", &mut script);
         }
-        return files::write(Path::new("-"), &script);
+        return Ok(write_bytes(Path::new("-"), &script)?);
     };
     let (name, text) = (files::name(input), files::read(input)?);
     let in_file = |error| anyhow!("{name}:{error}");
@@ -131,10 +148,10 @@ fn run(arguments: &Arguments) -> Result<()> {
     if let Some(format) = arguments.graph {
         let graphs = affine_fuse::graphs(&text, &options).map_err(in_file)?;
         let shown: String = graphs.iter().map(|graph| format.show(graph)).collect();
-        return files::write(&arguments.output, shown.as_bytes());
+        return Ok(write_bytes(&arguments.output, shown.as_bytes())?);
     }
     let fused = affine_fuse::fuse(&text, &options).map_err(in_file)?;
-    files::write(&arguments.output, fused.text.as_bytes())?;
+    write_bytes(&arguments.output, fused.text.as_bytes())?;
     // If standard error is closed there is nobody left to tell.
     let mut stderr = BufWriter::new(io::stderr().lock());
     let _ = summarise(&mut stderr, &fused.report, &name, arguments);

@@ -1,11 +1,10 @@
-//! Reading the input, and writing the output so that a failure loses nothing.
+//! Reading the input.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use atomic_write_file::AtomicWriteFile;
 use spirv_inline::Error;
 
 const MAX_INPUT_SIZE: u64 = 1 << 30;
@@ -43,36 +42,4 @@ fn read_module(source: impl Read) -> Result<Vec<u8>> {
     source.read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_INPUT_SIZE, TOO_LARGE);
     Ok(bytes)
-}
-
-/// Replaces the file, or leaves it as it was. A reader that has seen enough is no error.
-pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let (name, result) = if path == "-" || path == "/dev/stdout" {
-        let written = io::stdout().write_all(bytes);
-        let flushed = written.and_then(|()| io::stdout().flush());
-        (Path::new("to stdout"), flushed)
-    } else {
-        (path, replace(path, bytes))
-    };
-    match result {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        _ => result.with_context(|| format!("cannot write {}", name.display())),
-    }
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    match fs::metadata(path) {
-        // Renaming over a device or a pipe would replace it with a file.
-        Ok(metadata) if !metadata.is_file() => return fs::write(path, bytes),
-        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-        _ => {}
-    }
-    // A link stays one, even if it dangles. A cycle of links has failed above.
-    let mut target = path.to_path_buf();
-    while let Ok(link) = fs::read_link(&target) {
-        target.set_file_name(link);
-    }
-    let mut file = AtomicWriteFile::open(target)?;
-    file.write_all(bytes)?;
-    file.commit()
 }

@@ -1,13 +1,15 @@
 //! The `spirv-inline` command.
 
 mod files;
+mod spirv_opt;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use clap::{CommandFactory, Parser};
+use heapsplit_output::write_bytes;
 use spirv_inline::{Error, Options, Output, Reason};
 
 const EXAMPLES: &str = "\
@@ -24,7 +26,7 @@ Exit status: 0 done, 1 bad input or a limit reached, 2 usage.";
 /// Inlines every call reachable from an entry point or an exported function, and removes the
 /// functions left unused. Calls that must stay are listed on stderr, each with its reason.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(version, after_help = EXAMPLES, args_override_self = true)]
 struct Arguments {
     /// The SPIR-V binary to read, or - for stdin
     #[arg(value_name = "IN.spv", required_unless_present = "completions")]
@@ -67,6 +69,9 @@ struct Arguments {
     /// Print a completion script for a shell
     #[arg(long, value_name = "SHELL", exclusive = true)]
     completions: Option<clap_complete::Shell>,
+
+    #[command(flatten)]
+    spirv_opt: spirv_opt::Spellings,
 }
 
 impl Arguments {
@@ -76,6 +81,7 @@ impl Arguments {
             .keep_dead_functions(self.keep_dead_functions)
             .max_size(self.max_size)
             .max_id_bound(self.max_id_bound);
+        let options = self.spirv_opt.apply(options);
         self.functions.iter().fold(options, Options::function)
     }
 }
@@ -114,7 +120,7 @@ fn run(arguments: &Arguments) -> Result<()> {
                 &mut script,
             );
         }
-        return files::write(Path::new("-"), &script);
+        return Ok(write_bytes(Path::new("-"), &script)?);
     };
     if destination.as_path() == "-" && io::stdout().is_terminal() {
         let message = "the output is binary; pipe it to spirv-dis, or name a file with -o";
@@ -125,7 +131,8 @@ fn run(arguments: &Arguments) -> Result<()> {
     let (name, bytes) = (files::name(input), files::read(input)?);
     let output = spirv_inline::inline_with(&bytes, &arguments.options())
         .map_err(|error| anyhow!("{name}: {error}{}", option_hint(&error)))?;
-    files::write(destination, output.bytes())?;
+    arguments.spirv_opt.check_version(&output).context(name)?;
+    write_bytes(destination, output.bytes())?;
     if !arguments.quiet {
         summarise(&bytes, &output);
     }
@@ -136,7 +143,7 @@ fn option_hint(error: &Error) -> &'static str {
     match error {
         Error::TooLarge { .. } => " with --max-size",
         Error::IdOverflow { .. } => " with --max-id-bound",
-        Error::UnknownInstruction { .. } | Error::TooManyReturns { .. } => " with --function",
+        Error::TooManyReturns { .. } => " with --function",
         _ => "",
     }
 }
@@ -149,8 +156,9 @@ fn summarise(input: &[u8], output: &Output) {
             unselected += call.count();
         } else {
             let (calls, caller) = (counted(call.count(), "call"), call.caller());
+            let detail = call.detail().map_or(String::new(), |it| format!(" ({it})"));
             tell(&format!(
-                "kept {calls} from {caller} to {}: {}",
+                "kept {calls} from {caller} to {}: {}{detail}",
                 call.callee(),
                 call.reason()
             ));

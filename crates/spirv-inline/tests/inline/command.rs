@@ -41,15 +41,74 @@ fn rewrites_in_place_and_reports_the_calls_that_stay() {
     let (directory, expected) = scratch("kill_in_continue.frag");
     let report = stderr(&run(&directory, &[INPUT, "-o", INPUT], 0));
     assert!(
-        report.contains("kept 1 call from main to nx(i1;: it can end"),
+        report.contains("kept 1 call from main to %") && report.contains("holds only OpKill"),
         "{report}"
     );
     assert!(
-        report.contains("inlined 1 call and removed 0 functions"),
+        report.contains("inlined 2 calls and removed 1 function"),
         "{report}"
     );
     assert_eq!(fs::read(directory.path().join(INPUT)).unwrap(), expected);
     assert!(stderr(&run(&directory, &[INPUT, "-o", INPUT], 0)).contains("nothing to inline"));
+}
+
+#[test]
+fn a_command_line_for_spirv_opt_leaves_the_same_functions() {
+    let (directory, _) = scratch("opaque.frag");
+    let module = case("opaque.frag", "");
+    let shape = |module: &[u8]| {
+        let text = crate::tools::disassemble(module);
+        ["OpFunctionEnd", "OpFunctionCall"].map(|op| text.matches(op).count())
+    };
+    for flags in [
+        "--target-env=vulkan1.1 --wrap-opkill --merge-return --inline-entry-points-exhaustive",
+        "--merge-return --inline-entry-points-exhaustive --eliminate-dead-functions --merge-return",
+        "--skip-validation --scalar-block-layout --preserve-bindings --max-id-bound=5000000 \
+         --merge-return --inline-entry-points-exhaustive",
+    ] {
+        let arguments: Vec<&str> = flags.split(' ').chain([INPUT, "-o", "-"]).collect();
+        let ours = run(&directory, &arguments, 0).stdout;
+        assert_eq!(
+            shape(&ours),
+            shape(&crate::tools::optimise(flags, &module)),
+            "{flags}"
+        );
+    }
+    let opaque = run(
+        &directory,
+        &["--inline-entry-points-opaque", INPUT, "-o", "-"],
+        0,
+    );
+    assert_eq!(shape(&opaque.stdout), [3, 1]);
+    run(
+        &directory,
+        &["--keep-dead-functions", INPUT, "-o", "dead"],
+        0,
+    );
+    let cleaned = run(
+        &directory,
+        &["--eliminate-dead-functions", "dead", "-o", "-"],
+        0,
+    );
+    assert_eq!(shape(&cleaned.stdout), [1, 0]);
+}
+
+#[test]
+fn a_module_too_new_for_the_environment_is_refused() {
+    let (directory, _) = scratch("initialiser.spvasm");
+    run(
+        &directory,
+        &["--target-env", "vulkan1.1", INPUT, "-o", "out"],
+        0,
+    );
+    let refused = run(
+        &directory,
+        &["--target-env=vulkan1.0", INPUT, "-o", "new"],
+        1,
+    );
+    assert!(stderr(&refused).contains("SPIR-V 1.3, but vulkan1.0 takes at most 1.0"));
+    assert!(!directory.path().join("new").exists());
+    run(&directory, &["--target-env=metal", INPUT, "-o", "new"], 2);
 }
 
 #[test]
@@ -151,7 +210,7 @@ fn a_write_that_fails_or_is_killed_loses_nothing() {
         (
             "\"$0\" in* -o - >/dev/full",
             Some(1),
-            "cannot write to stdout",
+            "cannot write to standard output",
         ),
         (
             "\"$0\" in* -o absent/out",
