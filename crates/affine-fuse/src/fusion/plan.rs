@@ -192,14 +192,15 @@ fn proposals(
     let needed = Slice::needed(band, path, pairs);
     // Inside a loop that the slice does not follow, it would only be repeated. That is a last
     // resort, for the outermost loop.
-    let is_useful = needed.follows_innermost_loop() || needed.depth() == 1;
+    let follows_host = needed.follows_innermost_loop();
+    let is_useful = follows_host || needed.depth() == 1;
     let aligned = aligned.filter(|aligned| !is_useful || aligned.limits != needed.limits);
+    // Identical loops pair off without guards or changes of order, so siblings try that first.
+    let is_aligned_first = aligned.as_ref().is_some_and(|aligned| {
+        !follows_host || (request.relation == Relation::Sibling && aligned.is_identity(band))
+    });
     let mut slices = [Some(needed).filter(|_| is_useful), aligned];
-    // Identical loops pair off without guards or changes of order, so try that first.
-    if slices[1]
-        .as_ref()
-        .is_some_and(|aligned| request.relation == Relation::Sibling && aligned.is_identity(band))
-    {
+    if is_aligned_first {
         slices.reverse();
     }
     slices.into_iter().flatten().collect()

@@ -36,7 +36,7 @@ impl Slice {
     /// The iterations whose accesses reach the cells that the host's accesses need.
     pub fn needed(band: &[Bounds], path: &Path, pairs: &[(&Access, &Access)]) -> Self {
         let mut limits = Vec::new();
-        for level in 0..band.len() {
+        for (level, bounds) in band.iter().enumerate() {
             let hull_at = |depth: usize| {
                 let mut each = pairs
                     .iter()
@@ -47,7 +47,7 @@ impl Slice {
             // Reads that move differently may still all stay within one fixed range.
             let hull = hull_at(path.loops.len())
                 .or_else(|| hull_at(0).filter(|_| pairs.len() > 1 && path.loops.len() == 1));
-            limits.push(hull.map(|hull| on_stride(&hull, &band[level], path).unwrap_or(hull)));
+            limits.push(hull.map(|hull| on_stride(&hull, bounds, path).unwrap_or(hull)));
         }
         for level in (0..band.len()).rev() {
             if limits[level].is_none() {
