@@ -6,17 +6,17 @@
 use core::ffi::c_int;
 use core::ptr::null_mut;
 
-use super::{PAGE_SIZE, sys, thread_local_symbol};
+use super::{PAGE_SIZE, sys, thread_local_symbol, thread_local_word};
 use crate::blocks::{self, HEAP_COUNT};
 
 // The heap for the `malloc` family. A rewritten module sets it around each hinted call, so it
 // also reaches `operator new` and whatever else a shared library allocates meanwhile.
-thread_local_symbol!("heapsplit_scope", scope_address, usize);
+thread_local_symbol!("heapsplit_scope", _scope_address, usize);
 
 #[inline(always)]
 fn scope() -> usize {
     // SAFETY: only this thread uses its variable.
-    unsafe { *scope_address() }
+    unsafe { thread_local_word!("heapsplit_scope", const 0) }
 }
 
 /// Users pass any number.

@@ -4,6 +4,7 @@
 
 use core::ffi::{c_int, c_long, c_void};
 use core::ptr::null_mut;
+use core::sync::atomic::AtomicBool;
 
 pub type Heap = c_void;
 /// One thread's share of a heap.
@@ -35,10 +36,11 @@ unsafe extern "C" {
     pub fn mi_heap_malloc_aligned(heap: *mut Heap, size: usize, alignment: usize) -> *mut u8;
     pub fn mi_heap_zalloc_aligned(heap: *mut Heap, size: usize, alignment: usize) -> *mut u8;
     pub fn mi_heap_realloc(heap: *mut Heap, block: *mut u8, size: usize) -> *mut u8;
-    pub fn mi_theap_malloc(heap: *mut ThreadHeap, size: usize) -> *mut u8;
-    pub fn mi_theap_zalloc(heap: *mut ThreadHeap, size: usize) -> *mut u8;
     pub fn mi_theap_get_heap(heap: *const ThreadHeap) -> *mut Heap;
     pub fn mi_theap_quiescent_abandon(heap: *mut ThreadHeap);
+    pub fn mix_malloc_and_leave(heap: *mut ThreadHeap, size: usize, flag: &AtomicBool) -> *mut u8;
+    pub fn mix_zalloc_and_leave(heap: *mut ThreadHeap, size: usize, flag: &AtomicBool) -> *mut u8;
+    pub fn mix_free_and_leave(block: *mut u8, flag: &AtomicBool);
     pub fn mix_theap_release_empty_pages(heap: *mut ThreadHeap);
     pub safe fn mix_arenas_purge_after(ticks: u8) -> bool;
     pub safe fn mix_arenas_forget_purger();

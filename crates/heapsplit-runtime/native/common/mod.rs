@@ -44,6 +44,22 @@ macro_rules! thread_local_symbol {
 }
 pub(crate) use thread_local_symbol;
 
+/// Reads a word of a thread-local `$symbol` in one instruction, where going by its address takes
+/// three. The word's index is an operand for `asm!`, and must lie within the symbol.
+macro_rules! thread_local_word {
+    ($symbol:literal, $($index:tt)+) => {{
+        let word;
+        core::arch::asm!(
+            concat!("mov {0}, qword ptr fs:[8 * {1} + ", $symbol, "@tpoff]"),
+            lateout(reg) word,
+            $($index)+,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+        word
+    }};
+}
+pub(crate) use thread_local_word;
+
 /// Has the loader call `$function` from an array of constructors or destructors.
 macro_rules! run_from {
     ($section:literal, $function:ident) => {

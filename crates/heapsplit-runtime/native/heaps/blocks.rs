@@ -15,28 +15,18 @@ const LARGE: usize = 64 << 10;
 /// `heap` is below `HEAP_COUNT`, and `alignment` is 0 or a power of two.
 #[inline(always)]
 pub unsafe fn allocate(size: usize, alignment: usize, zeroed: bool, heap: usize) -> *mut u8 {
-    if size >= LARGE {
-        purging::count_large_block();
-    }
     if zeroed {
         purging::look_for_first_thread();
     }
-    // SAFETY: the number is in range, and the share is this thread's own.
-    unsafe {
-        let share = thread::shortcut(heap);
-        if !share.is_null()
-            && is_natural(size, alignment)
-            && let Some(_inside) = thread::try_enter()
-        {
-            let block = if zeroed {
-                mi_theap_zalloc(share, size)
-            } else {
-                mi_theap_malloc(share, size)
-            };
-            if !block.is_null() {
-                return block;
-            }
-        }
+    // SAFETY: the number is in range.
+    let share = unsafe { thread::shortcut(heap) };
+    if size < LARGE
+        && !share.is_null()
+        && is_natural(size, alignment)
+        && let Some(pass) = thread::try_pass()
+    {
+        // SAFETY: the share is this thread's own.
+        return unsafe { pass.allocate(share, size, zeroed) };
     }
     allocate_slowly(size, alignment, zeroed, heap)
 }
@@ -58,6 +48,9 @@ fn allocate_slowly(size: usize, alignment: usize, zeroed: bool, heap: usize) -> 
     };
     let errno = sys::errno();
     let inside = thread::enter();
+    if size >= LARGE {
+        purging::count_large_block();
+    }
     purging::review();
     let mut block = match registry::open(heap, inside.as_ref()) {
         // SAFETY: heaps are never deleted.
@@ -141,12 +134,13 @@ pub unsafe fn free_for_rust(block: *mut u8) {
 
 #[inline(always)]
 unsafe fn free_from(block: *mut u8, may_start_thread: bool) {
-    if let Some(_inside) = thread::try_enter() {
-        // SAFETY: mimalloc frees a block of any heap from any thread.
-        return unsafe { mi_free(block) };
-    }
     // SAFETY: the block is live or null.
-    unsafe { free_slowly(block, may_start_thread) }
+    unsafe {
+        match thread::try_pass() {
+            Some(pass) => pass.free(block),
+            None => free_slowly(block, may_start_thread),
+        }
+    }
 }
 
 #[cold]

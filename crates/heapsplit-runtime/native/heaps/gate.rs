@@ -11,19 +11,22 @@
 //!    └───────────────────┴──────────────────── the owner's next call ───────────────────────┘
 //! ```
 //!
-//! Passing an open gate takes no atomic instruction: the owner counts itself in, and then reads
+//! Passing an open gate takes no atomic instruction: the owner marks itself inside, and then reads
 //! the state. The background thread closes the gate, has the kernel run a memory barrier on every
-//! thread, and then reads the count. So either it sees that the owner is inside, or the owner sees
+//! thread, and then reads the mark. So either it sees that the owner is inside, or the owner sees
 //! that the gate is closed. Both leave `CLOSED` by compare-and-swap, so only one of them gets in.
 
 use core::ffi::c_int;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, compiler_fence};
+use core::sync::atomic::{
+    AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, compiler_fence,
+};
 
 use crate::blocks::HEAP_COUNT;
 use crate::common::mimalloc::*;
-use crate::threading;
+use crate::common::sys;
+use crate::{activity, threading};
 
 /// Threads beyond this number have no gate, and are never swept.
 const CAPACITY: usize = 1 << 15;
@@ -44,10 +47,12 @@ static USED: AtomicUsize = AtomicUsize::new(0);
 static OWNERS: AtomicUsize = AtomicUsize::new(0);
 
 /// Each has a cache line to itself, since its owner writes to it on every call.
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub struct Gate {
+    /// Whether the owner is on a fast path. Those call only mimalloc, so they never nest.
+    is_passing: AtomicBool,
     state: AtomicU32,
-    /// How many calls the owner is inside. They nest when the runtime calls libc.
+    /// How many slow paths the owner is inside. They nest when the runtime calls libc.
     depth: AtomicU32,
     owner: AtomicI32,
     /// The owner's share of each heap that it has used.
@@ -62,6 +67,33 @@ impl Drop for Inside {
     fn drop(&mut self) {
         let depth = &self.0.depth;
         depth.store(depth.load(Relaxed) - 1, Release);
+    }
+}
+
+/// The right to make one call on a fast path, which gives it up. It must be used.
+#[must_use]
+pub struct Pass(&'static AtomicBool);
+
+impl Pass {
+    /// # Safety
+    /// The share is this thread's own.
+    #[inline(always)]
+    pub unsafe fn allocate(self, share: *mut ThreadHeap, size: usize, zeroed: bool) -> *mut u8 {
+        // SAFETY: no other thread touches the share until the flag is cleared.
+        unsafe {
+            match zeroed {
+                true => mix_zalloc_and_leave(share, size, self.0),
+                false => mix_malloc_and_leave(share, size, self.0),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The block is live or null.
+    #[inline(always)]
+    pub unsafe fn free(self, block: *mut u8) {
+        // SAFETY: mimalloc frees a block of any heap from any thread.
+        unsafe { mix_free_and_leave(block, self.0) }
     }
 }
 
@@ -91,6 +123,7 @@ impl Gate {
     const fn vacant() -> Self {
         Self {
             state: AtomicU32::new(VACANT),
+            is_passing: AtomicBool::new(false),
             depth: AtomicU32::new(0),
             owner: AtomicI32::new(0),
             shares: [const { AtomicPtr::new(null_mut()) }; HEAP_COUNT],
@@ -103,6 +136,7 @@ impl Gate {
         let gate = &GATES[index];
         USED.fetch_max(index + 1, SeqCst);
         OWNERS.fetch_add(1, SeqCst);
+        gate.is_passing.store(false, Relaxed);
         gate.depth.store(0, Relaxed);
         gate.owner.store(threading::gettid(), Relaxed);
         for share in &gate.shares {
@@ -114,34 +148,48 @@ impl Gate {
 
     /// Only the owner may call this. It gives `None` unless the gate is open.
     #[inline(always)]
-    pub fn try_pass(&'static self) -> Option<Inside> {
-        let inside = self.count_in();
-        (self.state.load(Acquire) == OPEN).then_some(inside)
-    }
-
-    /// Only the owner may call this. It opens the gate, after any sweep that is under way.
-    pub fn open(&'static self) -> Inside {
-        let inside = self.count_in();
-        loop {
-            match self.state.load(Acquire) {
-                OPEN => return inside,
-                SWEEPING => threading::wait_while(&self.state, SWEEPING, None),
-                shut => _ = self.change(shut, OPEN),
-            }
+    pub fn try_pass(&'static self) -> Option<Pass> {
+        self.is_passing.store(true, Relaxed);
+        if self.is_open_to_owner() {
+            return Some(Pass(&self.is_passing));
         }
+        self.is_passing.store(false, Relaxed);
+        None
     }
 
-    /// Whether the owner's current call is its only one, and does not interrupt another.
-    pub fn has_one_call(&self) -> bool {
-        self.depth.load(Relaxed) == 1
-    }
-
-    #[inline(always)]
-    fn count_in(&'static self) -> Inside {
+    /// Only the owner may call this. It opens the gate if need be, after any sweep that is under way.
+    pub fn open(&'static self) -> Inside {
+        let is_nested = !self.is_owner_outside();
         self.depth.store(self.depth.load(Relaxed) + 1, Relaxed);
+        let inside = Inside(self);
+        if !self.is_open_to_owner() {
+            sys::keeping_errno(|| self.reopen(&inside, is_nested));
+        }
+        inside
+    }
+
+    /// A thread in use is never swept, so it tidies up for itself at its first call after a tick.
+    #[cold]
+    fn reopen(&self, inside: &Inside, is_nested: bool) {
+        while !(self.change(CLOSED, OPEN) || self.change(SWEPT, OPEN) || self.is(OPEN)) {
+            threading::wait_while(&self.state, SWEEPING, None);
+        }
+        if !is_nested {
+            inside.release_empty_pages();
+        }
+        activity::report();
+    }
+
+    /// The owner has just marked itself inside.
+    #[inline(always)]
+    fn is_open_to_owner(&self) -> bool {
         // The processor's half of this fence is the barrier in `sweep_idle_threads`.
         compiler_fence(SeqCst);
-        Inside(self)
+        self.state.load(Acquire) == OPEN
+    }
+
+    fn is_owner_outside(&self) -> bool {
+        self.depth.load(Acquire) == 0 && !self.is_passing.load(Acquire)
     }
 
     fn change(&self, from: u32, to: u32) -> bool {
@@ -205,7 +253,7 @@ pub fn sweep_idle_threads() -> bool {
         return false;
     }
     for gate in used() {
-        if gate.is(CLOSED) && gate.depth.load(Acquire) == 0 && gate.change(CLOSED, SWEEPING) {
+        if gate.is(CLOSED) && gate.is_owner_outside() && gate.change(CLOSED, SWEEPING) {
             gate.sweep();
         }
     }

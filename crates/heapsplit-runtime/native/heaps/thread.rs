@@ -7,17 +7,18 @@ use core::sync::atomic::Ordering::Relaxed;
 use crate::activity;
 use crate::blocks::HEAP_COUNT;
 use crate::common::mimalloc::*;
-use crate::common::{die, sys, thread_local_symbol};
-use crate::gate::{self, Gate, Inside};
+use crate::common::{die, sys, thread_local_symbol, thread_local_word};
+use crate::gate::{self, Gate, Inside, Pass};
 
 const NO_KEY: u32 = u32::MAX;
+const GATE_WORD: usize = core::mem::offset_of!(Thread, gate) / size_of::<usize>();
 
 /// Its destructor tells us that a thread is ending.
 static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
 #[repr(C)]
 struct Thread {
-    /// mimalloc itself remembers only the heap that a thread used last.
+    /// mimalloc itself remembers only the heap that a thread used last. This field must come first.
     shortcuts: [*mut ThreadHeap; HEAP_COUNT],
     gate: Option<&'static Gate>,
     /// A thread asks for a gate once, so one that is ending does not get another.
@@ -29,7 +30,10 @@ thread_local_symbol!("heapsplit_heaps_of_thread", this, Thread);
 #[inline(always)]
 fn own_gate() -> Option<&'static Gate> {
     // SAFETY: only this thread uses its variable.
-    unsafe { (*this()).gate }
+    unsafe {
+        let gate: *const Gate = thread_local_word!("heapsplit_heaps_of_thread", const GATE_WORD);
+        gate.as_ref()
+    }
 }
 
 /// glibc calls the destructors of keys in order of creation, and ours must come before mimalloc's.
@@ -46,31 +50,23 @@ pub fn watch_endings() {
 
 /// The quick way into the allocator. If it gives `None`, use [`enter`].
 #[inline(always)]
-pub fn try_enter() -> Option<Inside> {
+pub fn try_pass() -> Option<Pass> {
     own_gate()?.try_pass()
 }
 
 /// Every call that may use this thread's pages holds the result meanwhile. It is `None` for a
 /// thread that has no gate, whose pages no other thread takes.
 pub fn enter() -> Option<Inside> {
-    try_enter().or_else(|| sys::keeping_errno(enter_slowly))
+    own_gate().map(Gate::open).or_else(|| {
+        sys::keeping_errno(|| {
+            let inside = join();
+            activity::report();
+            inside
+        })
+    })
 }
 
-/// The first call since the last tick tidies up, for the background thread leaves a thread in use
-/// alone.
 #[cold]
-fn enter_slowly() -> Option<Inside> {
-    let inside = own_gate().map_or_else(join, |gate| {
-        let inside = gate.open();
-        if gate.has_one_call() {
-            inside.release_empty_pages();
-        }
-        Some(inside)
-    });
-    activity::report();
-    inside
-}
-
 fn join() -> Option<Inside> {
     let key = KEY.load(Relaxed);
     // SAFETY: only this thread uses its variable.
@@ -105,7 +101,7 @@ pub fn share_of(heap: *mut Heap) -> Option<*mut ThreadHeap> {
 #[inline(always)]
 pub unsafe fn shortcut(heap: usize) -> *mut ThreadHeap {
     // SAFETY: the number is in range, and only this thread uses its variable.
-    unsafe { *(*this()).shortcuts.get_unchecked(heap) }
+    unsafe { thread_local_word!("heapsplit_heaps_of_thread", in(reg) heap) }
 }
 
 pub fn set_shortcut(heap: usize, share: *mut ThreadHeap) {

@@ -15,6 +15,8 @@
 
 enum { BLOCKS = 100000, SIZE = 400, LITTLE = 12, PATIENCE_IN_SECONDS = 30 };
 
+void heapsplit_rust_dealloc(void *block, size_t size, size_t alignment);
+
 /* About 43 MiB. What is left of them must be under LITTLE, in MiB. */
 static char *blocks[BLOCKS];
 static sem_t done;
@@ -117,6 +119,20 @@ static void *free_and_sleep(void *unused) {
 static void thread_that_only_frees(void) {
   fill_and_own();
   spawn(free_and_sleep);
+  EVENTUALLY(resident_megabytes() < LITTLE);
+}
+
+static void *drop_and_sleep(void *unused) {
+  (void)unused;
+  for (int at = 0; at < BLOCKS; at++) heapsplit_rust_dealloc(blocks[at], SIZE, 1);
+  return sleep_for_ever();
+}
+
+/* In a Rust program the runtime does not see glibc make a thread. Nor does it in the child of a
+ * process with threads, where this runs. */
+static void drop_on_unseen_thread(void) {
+  fill_and_own();
+  spawn(drop_and_sleep);
   EVENTUALLY(resident_megabytes() < LITTLE);
 }
 
@@ -238,6 +254,11 @@ static void forked(void) {
   in_child(starts_afresh);
 }
 
+static void rust_thread_that_only_frees(void) {
+  refill_until_pages_wait();
+  in_child(drop_on_unseen_thread);
+}
+
 static void allocate_everywhere(void) {
   for (int heap = 0; heap < HEAPS; heap++) free(filled(SIZE, (heapsplit_heap)heap, 1));
 }
@@ -281,6 +302,7 @@ int main(int argc, char **argv) {
                                         {"light-traffic", light_traffic},
                                         {"ended-owner", ended_owner},
                                         {"thread-that-only-frees", thread_that_only_frees},
+                                        {"rust-thread-that-only-frees", rust_thread_that_only_frees},
                                         {"many-idle-threads", many_idle_threads},
                                         {"refills", refills},
                                         {"trim", trim},

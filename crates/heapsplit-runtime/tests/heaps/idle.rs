@@ -26,6 +26,7 @@ fn free_pages_of_every_thread_and_heap_go_back_with_no_further_call() {
         "light-traffic",
         "ended-owner",
         "thread-that-only-frees",
+        "rust-thread-that-only-frees",
         "many-idle-threads",
         "trim",
     ];
