@@ -38,9 +38,21 @@ pub(crate) enum Field {
     /// The same for the square of that share.
     BirthSquared,
     BirthBlocks,
+    /// The bytes from runs that were watched for falls.
+    WatchedBytes,
+    /// How many such runs there were, and how many falls they had. A run adds these two to any one
+    /// of its contexts, so only their sums over the profile mean something.
+    WatchedRuns,
+    Falls,
+    // The parts of `FallSums`.
+    AtPeaks,
+    AtTroughs,
+    Gone,
+    Pinned,
+    PinnedByStragglers,
 }
 
-pub(crate) const FIELD_COUNT: usize = Field::BirthBlocks as usize + 1;
+pub(crate) const FIELD_COUNT: usize = Field::PinnedByStragglers as usize + 1;
 pub(crate) const DENSITY_SCALE: f64 = 100.0;
 pub(crate) const RUN_SHARE_SCALE: f64 = 1e6;
 

@@ -189,7 +189,7 @@ impl<'a> Context<'a> {
             .unwrap_or(0)
     }
 
-    fn sum(&self, field: Field) -> u64 {
+    pub(crate) fn sum(&self, field: Field) -> u64 {
         self.cell(field as usize)
     }
 

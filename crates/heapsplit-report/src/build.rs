@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use heapsplit_graph::{self as graph, AllocType, CallId, ContextId, FunctionId};
+use heapsplit_graph::{self as graph, CallId, ContextId, FunctionId};
 
 use crate::model::{Call, Context, Copy, CopyReason, FORMAT, Function, Model, Tradeoff, VERSION};
 use crate::summary::detail;
@@ -84,15 +84,6 @@ impl Builder<'_> {
             .into_iter()
             .flat_map(|id| run.graph.path(id))
             .collect();
-        let reached = nodes.last().and_then(|node| {
-            let (function, _) = run.graph.program().call(node.call())?;
-            Some(
-                run.plan
-                    .copies(function)
-                    .get(node.copy() as usize)?
-                    .hint(node.call()),
-            )
-        });
         let path = if nodes.is_empty() {
             self.source
                 .unmatched_frames(index)
@@ -106,14 +97,16 @@ impl Builder<'_> {
                 .map(|node| (self.call(node.call()), node.copy()))
                 .collect()
         };
-        let lost = outcome.cause.is_some() && !outcome.outvoted;
         Context {
             alloc_type: observed.alloc_type,
-            hint: reached.filter(|_| !lost).unwrap_or(AllocType::NotCold),
+            hint: run.hint(&outcome),
             bytes: observed.bytes,
             lifetime: observed.lifetime,
             density: observed.density,
             touched: observed.touched,
+            worth: observed.choice.map(|it| it.worth),
+            reason: observed.choice.map(|it| it.reason),
+            held: observed.held,
             path,
             missed: outcome.cause,
             detail: outcome

@@ -1,9 +1,9 @@
 //! The terminal view: why one function, line or context ended up as it did.
 
+use crate::Error;
 use crate::model::{Call, Context, Copy, CopyReason, Function, Model};
 use crate::names::{printable, shortened};
 use crate::units::{Bytes, counted, rounded};
-use crate::{Error, Place};
 
 /// How an explanation is laid out.
 #[derive(Clone, Copy, Debug)]
@@ -224,6 +224,14 @@ impl Page<'_> {
         let Some(rule) = &self.report.summary.thresholds else {
             return self.field("evidence", "an annotation in the module");
         };
+        if let Some(reason) = context.reason {
+            self.field("reason", &format!("it {reason}"));
+        }
+        if let Some(held) = context.held {
+            let [peak, trough, pinned] = [held.at_peak, held.at_trough, held.pinned].map(Bytes);
+            let text = format!("{peak} at a peak, and {trough} after it, which pins {pinned} more");
+            self.field("holds", &text);
+        }
         let limit = |words: String| {
             if rule.cold_touched.is_none() {
                 format!("; cold needs {words}")
@@ -288,17 +296,12 @@ impl Page<'_> {
                     (0, _) => format!("copy {copy}"),
                     _ => "inlined".to_owned(),
                 };
-                self.text +=
-                    &self.fitted(&format!("    {tag:<8}{}", place.function), &position(place));
+                self.text += &self.fitted(
+                    &format!("    {tag:<8}{}", place.function),
+                    &place.position(),
+                );
                 self.text.push('\n');
             }
         }
-    }
-}
-
-fn position(place: &Place) -> String {
-    match place.file.rsplit('/').next() {
-        None | Some("") => String::new(),
-        Some(file) => format!("  {file}:{}", place.line),
     }
 }

@@ -13,6 +13,7 @@ mod explain;
 mod html;
 mod model;
 mod names;
+mod outlook;
 mod report;
 mod run;
 mod summary;
@@ -20,8 +21,9 @@ mod units;
 
 pub use cause::Cause;
 pub use explain::Style;
+pub use outlook::{Outlook, Pin};
 pub use report::Report;
-pub use run::{Observed, Place, Run, Source, Thresholds};
+pub use run::{Held, Observed, Place, Run, Source, Thresholds};
 pub use summary::Summary;
 pub use units::{Bytes, Share};
 

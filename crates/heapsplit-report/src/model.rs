@@ -1,9 +1,10 @@
 //! What a report holds, which is also the JSON format that `docs/reports.md` describes.
 
+use heapsplit_decide::Reason;
 use heapsplit_graph::AllocType;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Error, Place, Summary};
+use crate::{Cause, Error, Held, Place, Summary};
 
 pub(crate) const FORMAT: &str = "heapsplit-report";
 pub(crate) const VERSION: u64 = 1;
@@ -68,6 +69,9 @@ pub(crate) struct Context {
     pub lifetime: Option<f64>,
     pub density: Option<f64>,
     pub touched: Option<f64>,
+    pub worth: Option<u64>,
+    pub reason: Option<Reason>,
+    pub held: Option<Held>,
     /// (call, copy) pairs, outermost first.
     pub path: Vec<(usize, u32)>,
     pub missed: Option<Cause>,

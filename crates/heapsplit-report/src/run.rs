@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use heapsplit_decide::Choice;
 use heapsplit_graph::{AllocType, CallId, ContextGraph, ContextId, FunctionId, MissReason, Plan};
 use serde::{Deserialize, Serialize};
 
-use crate::Cause;
+use crate::{Cause, Outlook};
 
 /// Names and source positions, which only the front end knows.
 pub trait Source {
@@ -40,6 +41,35 @@ impl Place {
             line,
         }
     }
+
+    /// The function's name.
+    pub fn function(&self) -> &str {
+        &self.function
+    }
+
+    /// The file's path, or nothing.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The file's name and the line, to follow the function.
+    pub(crate) fn position(&self) -> String {
+        match self.file.rsplit('/').next() {
+            None | Some("") => String::new(),
+            Some(file) => format!("  {file}:{}", self.line),
+        }
+    }
+}
+
+/// A context's bytes in the mean fall.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Held {
+    /// Live at the peak.
+    pub at_peak: u64,
+    /// Live at the trough.
+    pub at_trough: u64,
+    /// Free, but kept resident by those.
+    pub pinned: u64,
 }
 
 /// The rule by which contexts were classed.
@@ -82,6 +112,8 @@ pub struct Observed {
     pub(crate) lifetime: Option<f64>,
     pub(crate) density: Option<f64>,
     pub(crate) touched: Option<f64>,
+    pub(crate) choice: Option<Choice>,
+    pub(crate) held: Option<Held>,
 }
 
 impl Observed {
@@ -104,7 +136,16 @@ impl Observed {
             lifetime: None,
             density: None,
             touched: None,
+            choice: None,
+            held: None,
         }
+    }
+
+    /// Gives its worth and the reason for its type, and what it holds in a fall.
+    #[must_use]
+    pub fn decided(mut self, choice: Option<Choice>, held: Option<Held>) -> Self {
+        (self.choice, self.held) = (choice, held);
+        self
     }
 
     /// Says why it never reached the planner.
@@ -152,6 +193,7 @@ pub struct Run<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) observed: Vec<Observed>,
     pub(crate) thresholds: Option<Thresholds>,
+    pub(crate) outlook: Option<Outlook>,
     pub(crate) notes: Vec<String>,
 }
 
@@ -178,6 +220,7 @@ impl<'a> Run<'a> {
             plan,
             observed,
             thresholds: None,
+            outlook: None,
             notes: Vec::new(),
         }
     }
@@ -194,6 +237,30 @@ impl<'a> Run<'a> {
     pub fn notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
         self.notes.extend(notes);
         self
+    }
+
+    /// Says what the plan is expected to gain.
+    #[must_use]
+    pub fn outlook(mut self, outlook: Option<Outlook>) -> Self {
+        self.outlook = outlook;
+        self
+    }
+
+    /// The hint that each observed context really gets.
+    pub fn hints(&self) -> Vec<AllocType> {
+        let hint = |observed| self.hint(&self.outcome(observed));
+        self.observed.iter().map(hint).collect()
+    }
+
+    pub(crate) fn hint(&self, outcome: &Outcome) -> AllocType {
+        let reached = || {
+            let node = self.graph.path(outcome.path?).last()?;
+            let (function, _) = self.graph.program().call(node.call())?;
+            let copy = self.plan.copies(function).get(node.copy() as usize)?;
+            Some(copy.hint(node.call()))
+        };
+        let lost = outcome.cause.is_some() && !outcome.outvoted;
+        reached().filter(|_| !lost).unwrap_or(AllocType::NotCold)
     }
 
     pub(crate) fn outcome(&self, observed: &Observed) -> Outcome {

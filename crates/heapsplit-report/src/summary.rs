@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::names::printable;
 use crate::units::{Bytes, Share, counted};
-use crate::{Cause, Run, Source, Thresholds};
+use crate::{Cause, Outlook, Run, Source, Thresholds};
 
 /// What was hinted, what it cost, and what was missed. It displays as a few lines of text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,7 @@ pub struct Summary {
     pub(crate) outvoted: Tally,
     pub(crate) growth: Growth,
     pub(crate) health: Health,
+    pub(crate) outlook: Option<Outlook>,
     pub(crate) notes: Vec<String>,
 }
 
@@ -163,6 +164,7 @@ impl Summary {
                 lower_bound: run.plan.lower_bound(),
             },
             health,
+            outlook: run.outlook.clone(),
             notes: run.notes.clone(),
         }
     }
@@ -251,6 +253,9 @@ impl fmt::Display for Summary {
                 self.outvoted
             )?;
         }
+        self.outlook
+            .iter()
+            .try_for_each(|outlook| write!(f, "\n{outlook}"))?;
         self.notes
             .iter()
             .try_for_each(|note| write!(f, "\nnote: {note}"))?;
@@ -259,6 +264,10 @@ impl fmt::Display for Summary {
             (true, None) => write!(
                 f,
                 "\nwarning: no listed context is cold, so no hint was added"
+            ),
+            (true, Some(_)) if self.outlook.is_some() => write!(
+                f,
+                "\nwarning: no context needs another heap, so nothing is hinted"
             ),
             (true, Some(_)) => write!(
                 f,

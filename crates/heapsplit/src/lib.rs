@@ -1,5 +1,5 @@
 //! The insides of the `heapsplit` commands. This is not a library to build on: see
-//! `heapsplit-graph`, `heapsplit-profile` and `heapsplit-llvm`.
+//! `heapsplit-graph`, `heapsplit-profile`, `heapsplit-decide` and `heapsplit-llvm`.
 
 mod bitcode;
 #[cfg(target_os = "linux")]
@@ -13,7 +13,6 @@ mod compare;
 mod doctor;
 mod explain;
 mod files;
-mod gain;
 mod graph;
 #[cfg(target_os = "linux")]
 mod huge_pages;
@@ -21,6 +20,7 @@ mod inputs;
 #[cfg(target_os = "linux")]
 mod measuring;
 mod merge;
+mod outlook;
 #[cfg(target_os = "linux")]
 mod pipeline;
 mod planning;

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use heapsplit_graph::{CallId, FunctionId, Plan};
 use heapsplit_llvm::{Delivery, Module, Origin, Unmatched};
-use heapsplit_profile::{Frame, demangle};
-use heapsplit_report::{Cause, Observed, Place, Report, Run, Source, Summary, Thresholds};
+use heapsplit_profile::{Context, demangle};
+use heapsplit_report::{Cause, Held, Observed, Place, Report, Run, Source, Summary, Thresholds};
 
 use crate::files;
 use crate::inputs::{Contexts, Rule};
+use crate::outlook::{outlook, place};
 use crate::planning::share;
 
 #[derive(clap::Args, Clone, Default)]
@@ -78,6 +79,8 @@ impl Planned<'_> {
             rule,
             profile,
         } = self.contexts;
+        let choices = rule.as_ref().map_or(&[][..], |it| it.decision.choices());
+        let falls = profile.as_ref().map_or(0, |it| it.fall_count());
         let observed = matching
             .origins()
             .iter()
@@ -88,6 +91,7 @@ impl Planned<'_> {
                     .not_lowered(
                         delivery == Delivery::HotColdNew && !self.lowering_delivers(origin),
                     )
+                    .decided(choices.get(index).copied(), held(context, falls))
                     .touched(context.and_then(|it| it.touched_share()))
                     .measured(
                         context.and_then(|it| it.lifetime()),
@@ -95,15 +99,20 @@ impl Planned<'_> {
                     )
             });
         let run = Run::new(self.name, matching.graph(), self.plan, observed.collect());
-        let Some(Rule { classes, notes }) = rule else {
+        let Some(Rule { decision, notes }) = rule else {
             return run.notes(self.notes_on_annotations());
         };
+        let classes = decision.thresholds();
         let thresholds = Thresholds::new(
             classes.cold_lifetime(),
             classes.cold_density(),
-            classes.to_string(),
+            decision.to_string(),
         );
+        // The estimate holds only for our own heaps.
+        let for_runtime = profile.as_ref().filter(|_| delivery == Delivery::Runtime);
+        let outlook = for_runtime.and_then(|it| outlook(it, decision, &run.hints()));
         run.thresholds(thresholds.cold_touched(classes.cold_touched_share()))
+            .outlook(outlook)
             .notes(notes.clone())
     }
 
@@ -126,6 +135,15 @@ impl Planned<'_> {
         ];
         notes.into_iter().flatten()
     }
+}
+
+fn held(context: Option<Context<'_>>, falls: u64) -> Option<Held> {
+    let sums = context?.falls()?;
+    Some(Held {
+        at_peak: sums.at_peaks.checked_div(falls)?,
+        at_trough: sums.at_troughs / falls,
+        pinned: sums.pinned / falls,
+    })
 }
 
 fn observed(origin: &Origin) -> Observed {
@@ -169,21 +187,11 @@ impl Source for Planned<'_> {
         let Some(profile) = &self.contexts.profile else {
             return Vec::new();
         };
-        let place = |&index: &u32| {
-            let frame = profile.frames()[index as usize];
-            let name = match profile.function_name(frame.function) {
-                _ if frame == Frame::OUTSIDE => "(outside the binary)".to_owned(),
-                Some(name) => demangle(name),
-                None => format!("{:#x}", frame.function),
-            };
-            let (file, line) = profile.frame_location(index).unwrap_or_default();
-            Place::new(name, file.to_owned(), line)
-        };
         profile
             .context(observed)
             .into_iter()
             .flat_map(|context| context.stack())
-            .map(place)
+            .map(|&frame| place(profile, frame))
             .collect()
     }
 }

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use heapsplit_profile::{AllocType, Classification, Context, Frame, Policy, Profile, demangle};
+use heapsplit_decide::{Decision, Heaps};
+use heapsplit_profile::{AllocType, Context, Frame, Policy, Profile, demangle};
 use heapsplit_report::{Bytes, Share};
 
 use crate::inputs::{PolicyArgs, read_profiles};
+use crate::outlook::{self, outlook};
 use crate::{files, tell};
 
 /// The multiples of the thresholds in use that the last table tries.
@@ -18,7 +20,7 @@ const DENSITY_FACTORS: [f64; 5] = [0.1, 1.0, 10.0, 100.0, 1000.0];
 /// Templates make names of thousands of characters.
 const SHORT_NAME_LENGTH: usize = 100;
 
-/// List a profile's largest contexts, and how the cold share moves with the thresholds
+/// List a profile's largest contexts, what pins memory, and what splitting would gain
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -46,24 +48,32 @@ pub(crate) struct Args {
     #[arg(long = "type", value_name = "TYPE")]
     #[arg(value_parser = clap::builder::PossibleValuesParser::new(AllocType::ALL.iter().map(|it| it.name())))]
     only: Option<String>,
+    /// Write the falls, what pins memory and the estimate as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
     #[command(flatten)]
     policy: PolicyArgs,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let profile = read_profiles(&args.profiles, args.binary.as_deref())?;
-    let classes = args.policy.classify(&profile);
+    let decision = args.policy.decide(&profile, Heaps::All);
+    // The list shows every type, but the estimate is for the build that the defaults give.
+    let built = args.policy.decide(&profile, Heaps::default());
+    let outlook = outlook(&profile, &built, &built.types());
     let view = View {
         args,
         profile: &profile,
-        classes: &classes,
+        decision: &decision,
         total: profile.total_bytes(),
     };
     files::print(|out| {
         view.totals(out)?;
         view.contexts(out)?;
-        view.thresholds(out)
+        view.thresholds(out)?;
+        outlook.iter().try_for_each(|it| writeln!(out, "\n{it}"))
     })?;
+    (args.json.iter()).try_for_each(|path| outlook::write_json(outlook.as_ref(), path))?;
     profile
         .notes()
         .for_each(|note| tell(format_args!("note: {note}")));
@@ -72,7 +82,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if args.binary.is_none() && profile.frames().iter().any(is_nameless) {
         tell("note: the profile knows functions only by hash; --binary names them");
     }
-    classes
+    decision
+        .thresholds()
         .warnings()
         .for_each(|warning| tell(format_args!("warning: {warning}")));
     Ok(())
@@ -81,14 +92,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 struct View<'a> {
     args: &'a Args,
     profile: &'a Profile,
-    classes: &'a Classification,
+    decision: &'a Decision,
     total: u64,
 }
 
 impl View<'_> {
-    /// How many contexts `classes` gives this type, and their bytes.
-    fn tally(&self, classes: &Classification, wanted: AllocType) -> (usize, u64) {
-        let typed = self.profile.contexts().zip(classes.types());
+    /// How many contexts have this type among `types`, and their bytes.
+    fn tally(&self, types: &[AllocType], wanted: AllocType) -> (usize, u64) {
+        let typed = self.profile.contexts().zip(types);
         typed
             .filter(|&(_, &found)| found == wanted)
             .fold((0, 0), |(count, bytes), (context, _)| {
@@ -97,7 +108,7 @@ impl View<'_> {
     }
 
     fn totals(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "{}\n", self.classes)?;
+        writeln!(out, "{}\n", self.decision)?;
         writeln!(
             out,
             "{:<10} {:>9} {:>10} {:>7}",
@@ -112,7 +123,7 @@ impl View<'_> {
             )
         };
         for &alloc_type in AllocType::ALL {
-            let tally = self.tally(self.classes, alloc_type);
+            let tally = self.tally(&self.decision.types(), alloc_type);
             if tally.0 > 0 || alloc_type == AllocType::Cold {
                 row(alloc_type.name(), tally)?;
             }
@@ -127,8 +138,8 @@ impl View<'_> {
                 .as_ref()
                 .is_none_or(|only| only == found.name())
         };
-        let typed = self.profile.contexts().zip(self.classes.types());
-        let mut listed: Vec<_> = typed.filter(|&(_, &found)| is_wanted(found)).collect();
+        let typed = self.profile.contexts().zip(self.decision.types());
+        let mut listed: Vec<_> = typed.filter(|&(_, found)| is_wanted(found)).collect();
         listed.sort_by_key(|(context, _)| Reverse(context.bytes()));
         for ((context, alloc_type), rank) in listed.into_iter().take(self.args.top).zip(1..) {
             let (bytes, blocks) = (context.bytes(), context.count());
@@ -138,7 +149,7 @@ impl View<'_> {
                 Bytes(bytes),
                 Share::of(bytes, self.total),
                 if blocks == 1 { "" } else { "s" },
-                measures(context),
+                measures(context, self.profile.fall_count()),
             )?;
             self.stack(out, context)?;
         }
@@ -206,7 +217,8 @@ impl View<'_> {
         {
             return Ok(());
         }
-        let densities = DENSITY_FACTORS.map(|factor| factor * self.classes.cold_density());
+        let densities =
+            DENSITY_FACTORS.map(|factor| factor * self.decision.thresholds().cold_density());
         writeln!(
             out,
             "\nCold share of bytes, by --cold-lifetime (down) and --cold-density (across):"
@@ -216,12 +228,12 @@ impl View<'_> {
             .iter()
             .try_for_each(|&density| write!(out, " {:>9}", number(density)))?;
         for factor in LIFETIME_FACTORS {
-            let seconds = factor * self.classes.cold_lifetime().as_secs_f64();
+            let seconds = factor * self.decision.thresholds().cold_lifetime().as_secs_f64();
             let lifetime = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
             write!(out, "\n{:>10}", time(lifetime))?;
             for density in densities {
                 let policy = Policy::new().cold_lifetime(lifetime).cold_density(density);
-                let (_, bytes) = self.tally(&policy.classify(self.profile), AllocType::Cold);
+                let (_, bytes) = self.tally(policy.classify(self.profile).types(), AllocType::Cold);
                 write!(out, " {:>9}", Share::of(bytes, self.total))?;
             }
         }
@@ -230,7 +242,7 @@ impl View<'_> {
 }
 
 /// What the rules look at, as far as the profile has it, each part after a comma.
-fn measures(context: Context<'_>) -> String {
+fn measures(context: Context<'_>, falls: u64) -> String {
     let percent = |share: f64| number(100.0 * share);
     let parts = [
         context
@@ -245,6 +257,10 @@ fn measures(context: Context<'_>) -> String {
         context
             .touched_share()
             .map(|share| format!(", touched in {}% of the run", percent(share))),
+        context.falls().filter(|it| it.at_peaks > 0).map(|it| {
+            let [peak, trough] = [it.at_peaks, it.at_troughs].map(|sum| Bytes(sum / falls.max(1)));
+            format!(", {peak} at a peak and {trough} after it")
+        }),
     ];
     parts.into_iter().flatten().collect()
 }

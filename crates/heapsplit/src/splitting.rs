@@ -1,11 +1,10 @@
-//! The step of a build that turns a profile into hints: choose the heaps, match, plan and rewrite.
+//! The step of a build that turns a profile into hints: decide, match, plan and rewrite.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use heapsplit_llvm::Module;
 
-use crate::gain::{self, Gain};
 use crate::inputs::{Contexts, PolicyArgs, read_profiles};
 use crate::pipeline::Pipeline;
 use crate::planning::PlanArgs;
@@ -19,6 +18,9 @@ const LEAST_DEFAULT_GROWTH: f64 = 10_000.0;
 /// The options that `cargo heapsplit build` and `heapsplit cc --use` share.
 #[derive(clap::Args)]
 pub(crate) struct SplitArgs {
+    /// Which heaps to keep
+    #[arg(long, value_name = "WHICH", default_value = "paying")]
+    heaps: Heaps,
     #[command(flatten)]
     policy: PolicyArgs,
     #[command(flatten)]
@@ -29,11 +31,20 @@ pub(crate) struct SplitArgs {
 
 /// Which of the heaps that a recorded profile asks for to keep.
 #[derive(clap::ValueEnum, Clone, Copy)]
-pub(crate) enum Heaps {
+enum Heaps {
     /// Those that are expected to pay for themselves
     Paying,
     /// Every one
     All,
+}
+
+impl From<Heaps> for heapsplit_decide::Heaps {
+    fn from(heaps: Heaps) -> Self {
+        match heaps {
+            Heaps::Paying => Self::Paying,
+            Heaps::All => Self::All,
+        }
+    }
 }
 
 /// How to split one program's heap.
@@ -43,7 +54,6 @@ pub(crate) struct Split<'a> {
     pub profiles: Vec<PathBuf>,
     /// The profiled executable, for a raw profile.
     pub binary: Option<PathBuf>,
-    pub heaps: Heaps,
     /// Whether a profile that matches nothing is only a warning.
     pub allow_empty: bool,
 }
@@ -57,16 +67,11 @@ impl Split<'_> {
     ) -> Result<()> {
         let name = pipeline.name;
         let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
-        let classes = self.args.policy.classify(&profile);
-        let gain = gain::is_recorded(&profile).then(|| match self.heaps {
-            Heaps::All => Gain::of_all_heaps(&profile, classes.types()),
-            Heaps::Paying => Gain::of_paying_heaps(&profile, classes.types()),
-        });
-        let types = gain.as_ref().map_or(classes.types(), Gain::types).to_vec();
-        let mut contexts = Contexts::new(module, &pipeline.allocators, profile, classes, &types)
+        let decision = self.args.policy.decide(&profile, self.args.heaps.into());
+        let mut contexts = Contexts::new(module, &pipeline.allocators, profile, decision)
             .context(name.to_owned())?;
         match contexts.require_match(module, name) {
-            Ok(()) => gain.iter().for_each(tell),
+            Ok(()) => {}
             Err(error) if self.allow_empty => tell(format_args!("warning: {error:#}")),
             Err(error) => return Err(error),
         }
@@ -90,17 +95,4 @@ impl Split<'_> {
         };
         self.args.reporting.report(&planned, pipeline.delivery)
     }
-}
-
-/// Says what a split build would gain.
-pub(crate) fn print_estimate(profiles: &[PathBuf]) -> Result<()> {
-    let profile = read_profiles(profiles, None)?;
-    let classes = PolicyArgs::default().classify(&profile);
-    tell(format_args!(
-        "profile     {} contexts, {} allocated",
-        profile.contexts().len(),
-        heapsplit_report::Bytes(profile.total_bytes())
-    ));
-    tell(Gain::of_paying_heaps(&profile, classes.types()));
-    Ok(())
 }

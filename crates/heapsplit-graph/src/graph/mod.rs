@@ -43,6 +43,7 @@ struct Record {
     start: u32,
     end: u32,
     bytes: u64,
+    worth: u64,
     alloc_type: AllocType,
     open: bool,
     removed: bool,
@@ -89,6 +90,7 @@ impl ContextGraph {
             start: start as u32,
             end: end as u32,
             bytes: context.bytes,
+            worth: context.bytes,
             alloc_type: context.alloc_type,
             open: context.open,
             removed: false,
@@ -105,6 +107,18 @@ impl ContextGraph {
         let span = self.record(id).ok_or(Error::UnknownContext(id))?.span();
         self.update_index(span, EdgeIndex::remove);
         self.records[id.index()].removed = true;
+        Ok(())
+    }
+
+    /// Says what a context's hint is worth, which decides the hints to keep under a
+    /// [growth limit](crate::Options::max_growth). At first it is the bytes that it allocated, but
+    /// the bytes that it holds at a time are a better guide, if they are known.
+    ///
+    /// # Errors
+    /// If the graph has no such context.
+    pub fn set_worth(&mut self, id: ContextId, worth: u64) -> Result<(), Error> {
+        self.record(id).ok_or(Error::UnknownContext(id))?;
+        self.records[id.index()].worth = worth;
         Ok(())
     }
 
@@ -143,6 +157,11 @@ impl ContextGraph {
     pub(crate) fn get(&self, id: ContextId) -> Context<'_> {
         let record = &self.records[id.index()];
         Context::new(&self.frames[record.span()], record.alloc_type, record.bytes).open(record.open)
+    }
+
+    /// The worth of a context with an id that this graph gave out.
+    pub(crate) fn worth(&self, id: ContextId) -> u64 {
+        self.records[id.index()].worth
     }
 
     fn record(&self, id: ContextId) -> Option<&Record> {

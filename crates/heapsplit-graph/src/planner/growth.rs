@@ -1,7 +1,7 @@
 //! Choosing which hints to give up when growth is limited.
 //!
-//! Copies are shared, so no context has a cost of its own. Instead the copy that hints the fewest
-//! bytes for its size is peeled off, again and again, taking its contexts with it.
+//! Copies are shared, so no context has a cost of its own. Instead the copy that is worth the least
+//! for its size is peeled off, again and again, taking its contexts with it.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -63,7 +63,7 @@ struct User {
     id: ContextId,
     /// The added copies that it runs through.
     copies: Vec<usize>,
-    /// Its bytes for each unit of those copies' size, in fixed point.
+    /// The context's worth for each unit of those copies' size, in fixed point.
     worth: u128,
 }
 
@@ -159,7 +159,7 @@ fn usage(graph: &ContextGraph, plan: &Plan) -> (Vec<AddedCopy>, Vec<User>) {
         used.sort_unstable();
         used.dedup();
         let size: u64 = used.iter().map(|&copy| copies[copy].size).sum();
-        let worth = (u128::from(context.bytes.max(1)) << 24).div_ceil(size.max(1).into());
+        let worth = (u128::from(graph.worth(id).max(1)) << 24).div_ceil(size.max(1).into());
         for &copy in &used {
             copies[copy].users.push(hinted.len() as u32);
             copies[copy].worth += worth;

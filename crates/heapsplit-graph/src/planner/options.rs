@@ -59,8 +59,8 @@ impl Options {
         self
     }
 
-    /// Keeps [`Plan::growth`](crate::Plan::growth) within `size`, by giving up the contexts that
-    /// hint the fewest bytes for the code they need. The default is no limit.
+    /// Keeps [`Plan::growth`](crate::Plan::growth) within `size`, by giving up the contexts that are
+    /// [worth](crate::ContextGraph::set_worth) the least for the code they need. The default is no limit.
     #[must_use]
     pub fn max_growth(mut self, size: u64) -> Self {
         self.max_growth = Some(size);

@@ -83,6 +83,21 @@ impl Matching {
         profile::read(module, allocators, profile, types)
     }
 
+    /// Gives each [origin](Self::origins) its [worth](ContextGraph::set_worth), in their order. It
+    /// is shared among the origin's paths.
+    ///
+    /// # Errors
+    /// If one of those paths has been removed from the graph.
+    pub fn set_worths(&mut self, worths: impl IntoIterator<Item = u64>) -> Result<(), Error> {
+        for (origin, worth) in self.origins.iter().zip(worths) {
+            for path in origin.paths() {
+                let share = worth.div_ceil(origin.paths.len() as u64);
+                self.graph.set_worth(path, share)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The context graph.
     pub fn graph(&self) -> &ContextGraph {
         &self.graph

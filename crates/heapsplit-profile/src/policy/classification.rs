@@ -55,6 +55,11 @@ impl Classification {
         self.by_windows.then_some(self.cold_windows)
     }
 
+    /// The same line as `Display` gives, for a caller that has its own rule for lifetimes.
+    pub fn without_lifetime_rule(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| self.write_thresholds(f))
+    }
+
     /// Why nothing could be cold, if so, a sentence each.
     pub fn warnings(&self) -> impl Iterator<Item = String> + use<> {
         let longest = rounded(self.longest.as_secs_f64());
@@ -96,10 +101,8 @@ impl Classification {
             AllocType::NotCold
         }
     }
-}
 
-impl fmt::Display for Classification {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write_thresholds(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let longest = rounded(self.longest.as_secs_f64());
         if self.by_windows {
             let share = rounded(100.0 * self.cold_windows);
@@ -130,6 +133,13 @@ impl fmt::Display for Classification {
                 rounded(density)
             )?;
         }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Classification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_thresholds(f)?;
         if self.lifetime_types {
             write!(
                 f,

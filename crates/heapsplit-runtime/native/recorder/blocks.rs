@@ -8,7 +8,7 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
 use crate::common::mimalloc::*;
 use crate::common::{NATURAL_ALIGNMENT, PAGE_SIZE, sys};
 use crate::shadow::{self, GRANULE};
-use crate::{clock, contexts, out_of_address_space, thread};
+use crate::{clock, contexts, falls, out_of_address_space, thread};
 
 /// The recorder accepts every hint, and ignores it.
 pub const HEAP_COUNT: usize = 1;
@@ -20,7 +20,9 @@ const SIZE_BITS: u32 = 40;
 
 static ARENA: AtomicUsize = AtomicUsize::new(0);
 static HEAP: AtomicPtr<Heap> = AtomicPtr::new(null_mut());
+/// For each chunk, whether it has ever held a part of a block, and whether the start of one.
 static USED: [AtomicBool; CHUNKS] = [const { AtomicBool::new(false) }; CHUNKS];
+static STARTED_IN: [AtomicBool; CHUNKS] = [const { AtomicBool::new(false) }; CHUNKS];
 /// How many forks lie between the first process and this one.
 static GENERATION: AtomicU8 = AtomicU8::new(0);
 
@@ -52,6 +54,21 @@ impl Header {
 
     pub fn age_in_millis(&self, now: u32) -> u64 {
         now.wrapping_sub(self.birth_time).into()
+    }
+
+    /// What was asked of mimalloc for it.
+    pub fn footprint(&self) -> usize {
+        (self.size().max(1) + (1 << self.offset_log)).next_multiple_of(GRANULE)
+    }
+
+    /// Whether it was born before the clock of bytes reached `limit`. A `fork` restarts that clock.
+    #[inline(always)]
+    pub fn is_born_below(&self, limit: u64) -> bool {
+        (if self.is_inherited() {
+            0
+        } else {
+            self.birth_bytes
+        }) < limit
     }
 
     pub fn is_inherited(&self) -> bool {
@@ -126,6 +143,7 @@ unsafe fn begin(block: *mut u8, size: usize, offset_log: u8) -> *mut u8 {
     // SAFETY: there is room for the header before the block.
     unsafe { header_of(block).write(header) };
     mark_used(block.addr(), size);
+    falls::allocated(recording, &header);
     thread::spend(1);
     block
 }
@@ -158,7 +176,8 @@ fn obtain(size: usize, alignment: usize, zeroed: bool) -> *mut u8 {
 fn mark_used(address: usize, size: usize) {
     let offset = address.wrapping_sub(ARENA.load(Relaxed));
     let chunks = offset / CHUNK_SIZE..offset.wrapping_add(size) / CHUNK_SIZE + 1;
-    for used in USED.get(chunks).unwrap_or_default() {
+    let first = STARTED_IN.get(chunks.start);
+    for used in USED.get(chunks).unwrap_or_default().iter().chain(first) {
         if !used.load(Relaxed) {
             used.store(true, Relaxed);
         }
@@ -229,6 +248,7 @@ unsafe fn retire(block: *mut u8, kept: usize) -> Header {
     thread::borrow(|recording| {
         let totals = &recording.totals[header.context()];
         totals.add_block(&header, &usage, clock::bytes(recording), clock::millis());
+        falls::freed(recording, &header);
     });
     header
 }
@@ -245,34 +265,21 @@ pub unsafe fn usable_size(block: *mut u8) -> usize {
 
 /// The parts of the arena that have ever held a block.
 pub fn used_chunks() -> impl Iterator<Item = Range<usize>> {
+    chunks_in(&USED)
+}
+
+fn chunks_in(marks: &'static [AtomicBool]) -> impl Iterator<Item = Range<usize>> {
     let starts = (ARENA.load(Relaxed)..).step_by(CHUNK_SIZE);
-    USED.iter()
-        .zip(starts)
+    (marks.iter().zip(starts))
         .filter(|it| it.0.load(Relaxed))
         .map(|(_, start)| start..start + CHUNK_SIZE)
 }
 
-/// Finds the live blocks by their seals. Other threads may still run, so each is checked.
+/// Visits the live blocks in order of address.
 pub fn for_each_live(mut visit: impl FnMut(usize, &Header)) {
-    let mut address = ARENA.load(Relaxed) + HEADER_SIZE;
-    for chunk in used_chunks() {
-        address = address.max(chunk.start);
-        while address < chunk.end {
-            let place = header_of(core::ptr::with_exposed_provenance_mut(address));
-            // SAFETY: the whole arena stays readable, and any bits make a header.
-            let sealed = unsafe { (&raw const (*place).seal).read_volatile() } == SEAL ^ address;
-            // SAFETY: as above.
-            let header = sealed.then(|| unsafe { place.read_volatile() });
-            match header
-                .filter(|it| it.context() < contexts::count() && in_arena(address, it.size()))
-            {
-                Some(header) => {
-                    visit(address, &header);
-                    address += header.size().next_multiple_of(GRANULE) + HEADER_SIZE;
-                }
-                None => address += GRANULE,
-            }
-        }
+    let mut next = 0;
+    for chunk in chunks_in(&STARTED_IN) {
+        next = for_each_live_in(next.max(chunk.start)..chunk.end, &mut visit);
     }
 }
 
@@ -280,4 +287,25 @@ pub use free as free_for_rust;
 
 pub fn trim() {
     mi_collect(true);
+}
+
+/// Finds the live blocks that start in a part of the arena by their seals, and returns where the
+/// next one could start. Other threads may still run, so each is checked.
+pub fn for_each_live_in(part: Range<usize>, mut visit: impl FnMut(usize, &Header)) -> usize {
+    let mut address = part.start.max(ARENA.load(Relaxed) + HEADER_SIZE);
+    while address < part.end {
+        let place = header_of(core::ptr::with_exposed_provenance_mut(address));
+        // SAFETY: the whole arena stays readable, and any bits make a header.
+        let sealed = unsafe { (&raw const (*place).seal).read_volatile() } == SEAL ^ address;
+        // SAFETY: as above.
+        let header = sealed.then(|| unsafe { place.read_volatile() });
+        match header.filter(|it| it.context() < contexts::count() && in_arena(address, it.size())) {
+            Some(header) => {
+                visit(address, &header);
+                address += header.size().next_multiple_of(GRANULE) + HEADER_SIZE;
+            }
+            None => address += GRANULE,
+        }
+    }
+    address
 }

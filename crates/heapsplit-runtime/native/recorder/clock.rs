@@ -4,6 +4,7 @@
 //! phase that only reads. The run's length is not known beforehand, so whenever the windows are
 //! used up, neighbours are merged.
 
+use core::ffi::c_int;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -15,9 +16,11 @@ use crate::{lock, shadow};
 pub const STEPS_PER_REPORT: u64 = 1024;
 const BYTES_PER_REPORT: u64 = 16 << 10;
 /// An epoch ends when the bytes clock has grown by this fraction, or the work clock by the next.
-/// Blocks that are freed in the last two epochs count as survivors: that is the teardown.
 const EPOCH_BYTES_DIVISOR: u64 = 200;
 const EPOCH_WORK_DIVISOR: u64 = 5;
+/// The run's last epochs are its teardown. Blocks that are freed then count as survivors.
+pub const TEARDOWN_EPOCHS: u64 = 2;
+const CLOCK_PROCESS_CPUTIME_ID: c_int = 2;
 
 static BYTES: AtomicU64 = AtomicU64::new(0);
 static WORK: AtomicU64 = AtomicU64::new(0);
@@ -29,8 +32,18 @@ static EPOCH_WORK_END: AtomicU64 = AtomicU64::new(0);
 
 #[inline(always)]
 pub fn millis() -> u32 {
+    read(sys::CLOCK_MONOTONIC_COARSE)
+}
+
+/// The CPU time of all threads.
+pub fn running_millis() -> u32 {
+    read(CLOCK_PROCESS_CPUTIME_ID)
+}
+
+#[inline(always)]
+fn read(clock: c_int) -> u32 {
     let mut time = [0; 2];
-    sys::clock_gettime(sys::CLOCK_MONOTONIC_COARSE, &mut time);
+    sys::clock_gettime(clock, &mut time);
     (time[0] as u32)
         .wrapping_mul(1000)
         .wrapping_add(time[1] as u32 / 1_000_000)

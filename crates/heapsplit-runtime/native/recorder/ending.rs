@@ -1,5 +1,5 @@
 //! Writing the profile, however the process ends. A signal can interrupt any of the recorder, so
-//! nothing here takes its lock or calls mimalloc.
+//! nothing here relies on getting its lock, or allocates from mimalloc.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
@@ -8,9 +8,9 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr};
 
 use crate::common::{run_from, sys};
-use crate::profile::{self, Frame, Profile};
+use crate::profile::{self, FALL_FIELDS, Frame, Measures, Profile, RUN_FIELDS};
 use crate::totals::Totals;
-use crate::{blocks, clock, contexts, file, libraries, shadow, signals, thread};
+use crate::{blocks, census, clock, contexts, falls, file, libraries, shadow, signals, thread};
 
 /// A stack is cut after this many calls, or a deep recursion would take quadratic space.
 const MAX_CALLS: usize = 2048;
@@ -79,6 +79,7 @@ fn run_bytes() -> u64 {
 }
 
 fn gather() -> Profile<'static> {
+    falls::finish();
     let (run_bytes, now) = (run_bytes(), clock::millis());
     let mut live: BTreeMap<usize, Totals> = BTreeMap::new();
     blocks::for_each_live(|address, header| {
@@ -101,6 +102,20 @@ fn gather() -> Profile<'static> {
             &stack,
             &totals.measures(run_bytes, truncated, least_windows),
         );
+    }
+    if !stack.is_empty() {
+        // Any one context can carry the run's counts.
+        let mut counts = Measures::default();
+        counts[RUN_FIELDS].copy_from_slice(&[1, census::fall_count()]);
+        profile.add(&stack, &counts);
+    }
+    for context in 0..contexts::count() {
+        let mut sums = Measures::default();
+        sums[FALL_FIELDS].copy_from_slice(&census::sums(context));
+        if sums != Measures::default() {
+            sites.spell(context as u32, &mut profile, &mut stack);
+            profile.add(&stack, &sums);
+        }
     }
     profile
 }

@@ -2,7 +2,8 @@
 //!
 //! The program keeps a stack of call sites (`thread`), marks its accesses (`shadow`) and counts
 //! its work (`clock`). Each block's stack is interned (`contexts`), and when the block is freed
-//! its history is added to the context's `totals`. The `ending` writes them out.
+//! its history is added to the context's `totals`. When the heap `falls`, a `census` counts what
+//! each context holds and `pins`. The `ending` writes it all out.
 
 #![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 #![no_std]
@@ -12,14 +13,17 @@ extern crate alloc;
 
 mod blake3;
 mod blocks;
+mod census;
 mod clock;
 #[path = "../common/mod.rs"]
 mod common;
 mod contexts;
 mod ending;
+mod falls;
 mod file;
 mod libraries;
 mod lock;
+mod pins;
 mod profile;
 mod scratch;
 mod shadow;
@@ -43,6 +47,7 @@ extern "C" fn start() {
     }
     shadow::start();
     contexts::start();
+    census::start();
     thread::start();
     ending::note_process();
     sys::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
@@ -67,6 +72,7 @@ extern "C" fn in_child() {
     shadow::clear();
     clock::restart();
     thread::forget_totals();
+    falls::restart();
 }
 
 /// Zeroed address space for the recorder's tables, which core dumps leave out.

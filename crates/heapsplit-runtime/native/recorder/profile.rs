@@ -3,13 +3,17 @@
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use crate::blake3;
 
 const HEADER: &[u8] = b"heapsplit.profile\0\x01";
 const CHECKSUM_SIZE: usize = 8;
 const MAX_SHARED_FRAMES: usize = 256;
-const FIELD_COUNT: usize = 20;
+const FIELD_COUNT: usize = 28;
+/// The fields that count runs and their falls, and those that sum a context over the falls.
+pub const RUN_FIELDS: Range<usize> = 21..23;
+pub const FALL_FIELDS: Range<usize> = 23..28;
 
 pub type Measures = [u64; FIELD_COUNT];
 

@@ -31,6 +31,8 @@ pub struct Recording {
     in_use: AtomicBool,
     /// Bytes allocated, but not yet added to the shared clock.
     pub unreported_bytes: Cell<u64>,
+    /// The change in live bytes that `falls` has not heard of yet.
+    pub unreported_live: Cell<i64>,
     /// Recent answers of `contexts::child`, each after its two arguments.
     cache: [Cell<[u32; 3]>; CACHE_SIZE],
     /// A tail call looks at the slot before its own.

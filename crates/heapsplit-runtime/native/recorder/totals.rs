@@ -26,7 +26,7 @@ pub struct Totals {
     /// The clock of bytes at each block's birth, and its square.
     births: [Cell<f64>; 2],
     /// The bytes that ended in `epoch`, and in the one before.
-    ended: [Cell<u64>; 2],
+    ended: [Cell<u64>; clock::TEARDOWN_EPOCHS as usize],
     epoch: Cell<u64>,
 }
 
@@ -132,7 +132,7 @@ impl Totals {
         // A block that lives for part of the run can be touched only in that part.
         let least_touched =
             (real(bytes) * run_share * real(least_windows * clock::window_length())) as u64;
-        [
+        let measured = [
             count,
             bytes,
             if truncated { bytes } else { 0 },
@@ -153,6 +153,8 @@ impl Totals {
             (this.births[0].get() / run * 1e6) as u64,
             (this.births[1].get() / run / run * 1e6) as u64,
             count,
-        ]
+            bytes,
+        ];
+        core::array::from_fn(|field| measured.get(field).copied().unwrap_or(0))
     }
 }

@@ -12,7 +12,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::files;
 use crate::pipeline::Mode;
-use crate::splitting::{Heaps, Split, SplitArgs};
+use crate::splitting::{Split, SplitArgs};
 use options::{CargoArgs, command_line};
 use program::Program;
 
@@ -68,9 +68,6 @@ struct Common {
     /// The heap profile; several are summed
     #[arg(long = "use", value_name = "FILE", default_value = PROFILE)]
     profiles: Vec<PathBuf>,
-    /// Which heaps to keep
-    #[arg(long, value_name = "WHICH", default_value = "paying")]
-    heaps: Heaps,
     #[command(flatten)]
     split: SplitArgs,
     #[command(flatten)]
@@ -118,7 +115,6 @@ impl Common {
             args: &self.split,
             profiles: self.profiles.clone(),
             binary: None,
-            heaps: self.heaps,
             allow_empty: false,
         }))
     }

@@ -8,17 +8,20 @@ use std::{fs, slice};
 
 use anyhow::{Context, Result, ensure};
 use heapsplit_build::process::run_in_foreground;
+use heapsplit_decide::Heaps;
+use heapsplit_report::Bytes;
 use heapsplit_runtime::PROFILE_VARIABLE;
 
 use super::options::{CargoArgs, command_line};
 use super::program::Program;
+use crate::inputs::{PolicyArgs, read_profiles};
+use crate::outlook::{self, outlook};
 use crate::pipeline::{Mode, progress};
-use crate::splitting::print_estimate;
 
 /// Build the program with the recorder, run it, and write heapsplit.profile
 #[derive(clap::Args)]
 #[command(after_help = "\
-Give the program typical work. Stop a service with Ctrl-C or SIGTERM.
+Give the program typical work, with a peak and some time after it. Stop a service with Ctrl-C or SIGTERM.
 
 Examples:
   cargo heapsplit record -- typical-input.txt
@@ -26,7 +29,7 @@ Examples:
   cargo heapsplit record -p server --no-run")]
 pub(super) struct Args {
     /// Only build target/heapsplit/NAME.recorder, to run elsewhere
-    #[arg(long, conflicts_with_all = ["append", "arguments"])]
+    #[arg(long, conflicts_with_all = ["append", "arguments", "json"])]
     no_run: bool,
     /// Add this run to the profile instead of replacing it
     #[arg(long)]
@@ -34,6 +37,9 @@ pub(super) struct Args {
     /// Where to write the profile
     #[arg(short, long, value_name = "FILE", default_value = super::PROFILE)]
     output: PathBuf,
+    /// Write the falls, what pins memory and the estimate as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
     /// The program's arguments
     #[arg(last = true)]
     arguments: Vec<OsString>,
@@ -68,7 +74,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         replace(&path, &mut command).with_context(|| format!("{name} was not replaced"))?
     };
     progress("Wrote", &name);
-    print_estimate(profiles)?;
+    print_outlook(args)?;
     let was_stopped = matches!(status.signal(), Some(libc::SIGINT | libc::SIGTERM));
     ensure!(
         status.success() || was_stopped,
@@ -76,6 +82,19 @@ pub(super) fn run(args: &Args) -> Result<()> {
     );
     crate::tell(format_args!("Next: {next}"));
     Ok(())
+}
+
+fn print_outlook(args: &Args) -> Result<()> {
+    let profile = read_profiles(slice::from_ref(&args.output), None)?;
+    crate::tell(format_args!(
+        "profile     {} contexts, {} allocated",
+        profile.contexts().len(),
+        Bytes(profile.total_bytes())
+    ));
+    let decision = PolicyArgs::default().decide(&profile, Heaps::default());
+    let outlook = outlook(&profile, &decision, &decision.types());
+    outlook.iter().for_each(crate::tell);
+    (args.json.iter()).try_for_each(|path| outlook::write_json(outlook.as_ref(), path))
 }
 
 fn append(profile: &Path, command: &mut Command) -> Result<ExitStatus> {

@@ -49,7 +49,6 @@ fn build(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Re
             args: &args.split,
             profiles: args.profiles.iter().map(|it| find_upwards(it)).collect(),
             binary: args.binary.as_deref().map(find_upwards),
-            heaps: args.heaps,
             // A build also links tools and tests that the profile never saw.
             allow_empty: true,
         }),

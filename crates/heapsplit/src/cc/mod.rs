@@ -16,7 +16,7 @@ use heapsplit_build::cc::Toolchain;
 use heapsplit_runtime::HEADER;
 
 use crate::files;
-use crate::splitting::{Heaps, SplitArgs};
+use crate::splitting::SplitArgs;
 
 /// Holds the driver's own options while clang runs, each after `SEPARATOR`.
 const OPTIONS_VARIABLE: &str = "HEAPSPLIT_LINKING";
@@ -46,9 +46,6 @@ pub(crate) struct Args {
     /// Build on the same allocator but unsplit, as the baseline for `heapsplit compare`; overrides --use
     #[arg(long, group = "mode", conflicts_with_all = ["json", "report", "min_hinted"])]
     no_hints: bool,
-    /// Which heaps to keep
-    #[arg(long, value_name = "WHICH", default_value = "all")]
-    heaps: Heaps,
     /// Print heapsplit.h, which is also on the include path of every compilation
     #[arg(long, group = "mode")]
     print_header: bool,

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use heapsplit_graph::AllocType;
+use heapsplit_decide::{Decision, Heaps};
 use heapsplit_llvm::{Allocators, Matching, Module, Unmatched};
-use heapsplit_profile::{Classification, Profile};
+use heapsplit_profile::Profile;
 
 use super::{PolicyArgs, read_profiles};
 use crate::timings::Timings;
@@ -41,7 +41,7 @@ pub(crate) struct Contexts {
 
 /// How a profile's contexts got their types.
 pub(crate) struct Rule {
-    pub classes: Classification,
+    pub decision: Decision,
     /// What the user should know about the profile and its classes.
     pub notes: Vec<String>,
 }
@@ -89,11 +89,10 @@ impl ContextArgs {
             });
         }
         let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
-        let classes = self.policy.classify(&profile);
+        let decision = self.policy.decide(&profile, Heaps::All);
         timings.end("read profile");
-        let types = classes.types().to_vec();
-        let contexts = Contexts::new(module, &allocators, profile, classes, &types)
-            .context(name.to_owned())?;
+        let contexts =
+            Contexts::new(module, &allocators, profile, decision).context(name.to_owned())?;
         timings.end("match");
         if !self.allow_empty {
             contexts.require_match(module, name)?;
@@ -103,18 +102,22 @@ impl ContextArgs {
 }
 
 impl Contexts {
-    /// Matches a profile whose contexts are to have these `types`.
+    /// Matches a profile, and gives its contexts the types and the worth that were decided.
     pub fn new(
         module: &Module<'_>,
         allocators: &Allocators,
         profile: Profile,
-        classes: Classification,
-        types: &[AllocType],
+        decision: Decision,
     ) -> Result<Self> {
-        let notes = profile.notes().chain(classes.warnings()).collect();
+        let mut matching = Matching::from_profile(module, allocators, &profile, &decision.types())?;
+        matching.set_worths(decision.choices().iter().map(|it| it.worth))?;
+        let notes = profile.notes().chain(decision.thresholds().warnings());
         Ok(Self {
-            matching: Matching::from_profile(module, allocators, &profile, types)?,
-            rule: Some(Rule { classes, notes }),
+            matching,
+            rule: Some(Rule {
+                notes: notes.collect(),
+                decision,
+            }),
             profile: Some(profile),
         })
     }

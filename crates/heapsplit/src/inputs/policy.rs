@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use heapsplit_profile::{Classification, Policy, Profile};
+use heapsplit_decide::{Decision, Heaps, Options, decide};
+use heapsplit_profile::Profile;
 
 /// How contexts are classed.
 #[derive(clap::Args, Clone, Default, PartialEq)]
@@ -26,23 +27,21 @@ pub(crate) struct PolicyArgs {
 }
 
 impl PolicyArgs {
-    /// Our own recorder's profiles get the lifetime types, unless a threshold asks for LLVM's rule.
-    pub fn classify(&self, profile: &Profile) -> Classification {
-        let has_threshold = self.cold_lifetime.is_some() || self.cold_density.is_some();
-        let by_default = !has_threshold && crate::gain::is_recorded(profile);
-        let mut policy = Policy::new()
+    pub fn decide(&self, profile: &Profile, heaps: Heaps) -> Decision {
+        let mut options = Options::new()
+            .heaps(heaps)
             .hot(self.hot)
-            .lifetime_types(self.lifetime_types || by_default);
+            .lifetime_types(self.lifetime_types);
         if let Some(lifetime) = self.cold_lifetime {
-            policy = policy.cold_lifetime(lifetime);
+            options = options.cold_lifetime(lifetime);
         }
         if let Some(density) = self.cold_density {
-            policy = policy.cold_density(density);
+            options = options.cold_density(density);
         }
         if let Some(density) = self.hot_density {
-            policy = policy.hot_density(density);
+            options = options.hot_density(density);
         }
-        crate::gain::classify(&policy, profile)
+        decide(profile, &options)
     }
 }
 

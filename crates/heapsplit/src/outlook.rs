@@ -1,0 +1,123 @@
+//! The verdict on a recorded profile: what pins memory, and what splitting would give back.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use heapsplit_decide::Decision;
+use heapsplit_profile::{AllocType, FallSums, Frame, Profile, demangle};
+use heapsplit_report::{Outlook, Pin, Place};
+
+use crate::files;
+
+/// The outlook if the profile's contexts get these hints. `None` unless our recorder wrote it.
+pub(crate) fn outlook(
+    profile: &Profile,
+    decision: &Decision,
+    hints: &[AllocType],
+) -> Option<Outlook> {
+    let estimate = decision.estimate(profile, hints)?;
+    Some(Outlook::new(decision, estimate, pins(profile)))
+}
+
+pub(crate) fn write_json(outlook: Option<&Outlook>, path: &Path) -> Result<()> {
+    let outlook = outlook.context(
+        "--json needs a profile from heapsplit's own recorder, with at least one allocation",
+    )?;
+    files::write(path, |out| outlook.write_json(out))
+}
+
+/// A profile's frame, as people read it.
+pub(crate) fn place(profile: &Profile, index: u32) -> Place {
+    let frame = profile.frames()[index as usize];
+    let name = match profile.function_name(frame.function) {
+        _ if frame == Frame::OUTSIDE => "(outside the binary)".to_owned(),
+        Some(name) => demangle(name),
+        None => format!("{:#x}", frame.function),
+    };
+    let (file, line) = profile.frame_location(index).unwrap_or_default();
+    Place::new(name, file.to_owned(), line)
+}
+
+fn mostly_goes(sums: FallSums) -> bool {
+    sums.at_troughs < sums.at_peaks / 2
+}
+
+/// Groups the contexts that pin memory by the line that is most likely to tell the user why.
+fn pins(profile: &Profile) -> Vec<Pin> {
+    let falls = profile.fall_count().max(1);
+    let watched = || {
+        let numbered = profile.contexts().enumerate();
+        numbered.filter_map(|(index, it)| Some((index, it, it.falls()?)))
+    };
+    // For each frame, the bytes at peaks of the contexts through it that stay, and that go.
+    let mut held = vec![[0_u64; 2]; profile.frames().len()];
+    for (_, context, sums) in watched() {
+        for &frame in context.stack() {
+            let bytes = &mut held[frame as usize][usize::from(mostly_goes(sums))];
+            *bytes = bytes.saturating_add(sums.at_peaks);
+        }
+    }
+    let authors = authors(profile);
+    let mut pins: BTreeMap<(Place, bool), Pin> = BTreeMap::new();
+    for (index, context, sums) in watched().filter(|it| it.2.pinned >= falls) {
+        let stragglers = mostly_goes(sums);
+        // A frame that serves both kinds of memory, like a wrapper around `malloc`, says little.
+        let is_telling = |frame: u32| {
+            let bytes = held[frame as usize];
+            bytes[usize::from(!stragglers)] <= bytes[usize::from(stragglers)] / 100
+        };
+        // Of equal frames, this finds the innermost.
+        let best = context.stack().iter().min_by_key(|&&frame| {
+            let author = authors[frame as usize];
+            (author == Author::Standard, !is_telling(frame), author)
+        });
+        let place = place(profile, best.copied().unwrap_or_default());
+        let pin = pins.entry((place.clone(), stragglers)).or_insert(Pin {
+            place,
+            contexts: Vec::new(),
+            live: 0,
+            pinned: 0,
+            stragglers,
+        });
+        pin.contexts.push(index);
+        pin.live = pin.live.saturating_add(sums.at_troughs / falls);
+        pin.pinned = pin.pinned.saturating_add(sums.pinned / falls);
+    }
+    let mut pins: Vec<_> = pins.into_values().collect();
+    pins.sort_by_key(|it| Reverse(it.pinned));
+    pins
+}
+
+/// Whose code a frame is in, from the most to the least use to the reader.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Author {
+    /// The crate that has `main`.
+    Program,
+    Other,
+    Standard,
+}
+
+fn authors(profile: &Profile) -> Vec<Author> {
+    let places = (0..profile.frames().len() as u32).map(|frame| place(profile, frame));
+    let places: Vec<_> = places.collect();
+    let program = places
+        .iter()
+        .find_map(|it| it.function().strip_suffix("main"));
+    let program = program.filter(|it| it.ends_with("::"));
+    let author = |place: &Place| {
+        let (name, file) = (place.function().trim_start_matches('<'), place.file());
+        let is_standard = file.is_empty()
+            || file.starts_with("library/")
+            || file.contains("/rustlib/")
+            || file.contains("include/c++/")
+            || name.starts_with("hashbrown::");
+        match program {
+            _ if is_standard => Author::Standard,
+            Some(program) if name.starts_with(program) => Author::Program,
+            _ => Author::Other,
+        }
+    };
+    places.iter().map(author).collect()
+}
