@@ -32,3 +32,9 @@ pub fn text(rng: &mut Rng, words: usize) -> String {
     let words: Vec<_> = (0..words).map(|_| word(skewed(rng, 200_000))).collect();
     words.join(" ")
 }
+
+/// Says that the work is done, and idles for long enough to be measured.
+pub fn rest() {
+    println!("resting");
+    std::thread::sleep(std::time::Duration::from_secs(4));
+}

@@ -1,0 +1,153 @@
+#!/usr/bin/env bash
+# Measures resident memory at a peak and after it, under glibc, jemalloc, heapsplit's allocator with
+# one heap, and the split. Each program is recorded on one input, and measured on a larger one.
+#
+#   run.sh [NAME...]
+#
+# It needs heapsplit on the PATH, Debian's sources (deb-src), and the packages clang-22, lld-22,
+# dpkg-dev, gnuplot-nox, libjemalloc2 and time. The table and the plots go to target/ here.
+set -euo pipefail
+here=$(realpath "$(dirname "$0")")
+mkdir -p "$here/target"
+cd "$here/target"
+# shellcheck source=benchmarks/peaks/programs.sh
+source "$here/programs.sh"
+ulimit -n 10000
+
+jemalloc=/usr/lib/x86_64-linux-gnu/libjemalloc.so.2
+builds=(glibc jemalloc no-hints split)
+repeats=${REPEATS:-3}
+# After a peak, memory is read once the program has idled for this many seconds.
+idle=2
+
+# build NAME KIND OPTION...: writes out/NAME/KIND. The options are heapsplit's.
+build() {
+  local name=$1 kind=$2 options=("${@:3}") command output=$PWD/out/$1/$2
+  if ((${#cargo_options[@]})); then
+    case $kind in
+      glibc) cargo build --release "${cargo_options[@]}" && cp "cargo/release/$cargo_binary" "$output" ;;
+      recorder) cargo heapsplit record --no-run "${cargo_options[@]}" &&
+        cp "cargo/heapsplit/$cargo_binary.recorder" "$output" ;;
+      *) cargo heapsplit build "${options[@]}" "${cargo_options[@]}" && cp "cargo/heapsplit/$cargo_binary" "$output" ;;
+    esac
+    return
+  fi
+  # heapsplit's objects serve all three of its builds, which differ only in the link.
+  local objects=objects/$name-heapsplit
+  command=(heapsplit "$compiler" "${options[@]}")
+  [[ $kind == glibc ]] && objects=objects/$name-glibc command=("$compiler")
+  if [[ $name == redis ]]; then
+    [[ -d $objects ]] || cp -r redis "$objects"
+    rm -f "$objects/src/redis-server"
+    make -C "$objects/src" MALLOC=libc CC="${command[*]}" redis-server
+    cp "$objects/src/redis-server" "$output"
+  else
+    if [[ ! -d $objects ]]; then
+      mkdir -p "$objects.new"
+      (cd "$objects.new" && "${command[@]}" -O2 -w -c "${sources[@]}")
+      mv "$objects.new" "$objects"
+    fi
+    "${command[@]}" -O2 "$objects"/*.o -lm -o "$output"
+  fi
+}
+
+# Prints the seconds since its start and the resident MiB, ten times a second, until a process ends.
+sample() {
+  local start=${EPOCHREALTIME/./} pages
+  while read -r _ pages _ 2>/dev/null <"/proc/$1/statm" && ((pages > 0)); do
+    echo "$((${EPOCHREALTIME/./} - start))e-6 $((pages * 4))"
+    sleep 0.1
+  done | awk '{ print $1 + 0, $2 / 1024 }'
+}
+
+# run STYLE RESULT COMMAND...: writes RESULT.output and RESULT.samples, and prints the peak and
+# after-peak MiB and the CPU seconds.
+run() {
+  local style=$1 result=$2 pid after
+  rm -f pid
+  # shellcheck disable=SC2016
+  /usr/bin/time -q -f '%M %U %S' -o usage sh -c 'echo $$ >pid; exec "$@"' sh "${@:3}" "${arguments[@]}" \
+    >"$result.output" 2>"$result.errors" &
+  until [[ -s pid ]]; do sleep 0.01; done
+  pid=$(<pid)
+  sample "$pid" >"$result.samples" &
+  case $style in
+    server) "${load[@]}" || { kill "$pid"; return 1; } ;;
+    resting) until grep -q resting "$result.output"; do kill -0 "$pid" || return 1; sleep 0.1; done ;;
+  esac
+  if [[ $style != control ]]; then
+    sleep "$idle"
+    after=$(awk '{ print $2 / 256 }' "/proc/$pid/statm")
+    [[ $style == resting ]] || kill "$pid"
+  fi
+  wait
+  # A control has no rest, so it is read three quarters of the way through.
+  [[ $style != control ]] || after=$(awk '{ seen[NR] = $2 } END { print seen[int((3 * NR + 3) / 4)] }' "$result.samples")
+  awk -v after="$after" '{ print $1 / 1024, after, $2 + $3 }' usage
+}
+
+median() { cut -d ' ' -f "$2" "$1" | sort -g | awk '{ seen[NR] = $1 } END { print seen[int((NR + 1) / 2)] }'; }
+
+measure() {
+  local name=$1 style=$2 out=out/$1 kind command round
+  rm -f "$out"/*.figures
+  for ((round = 0; round < repeats; round++)); do
+    for kind in "${builds[@]}"; do
+      command=("$out/$kind")
+      [[ $kind == jemalloc ]] && command=(env "LD_PRELOAD=$jemalloc" "$out/glibc")
+      run "$style" "$out/$kind" "${command[@]}" >>"$out/$kind.figures"
+      # A server's output has times in it, and its load checks the replies.
+      [[ $style == server ]] || cmp "$out/glibc.output" "$out/$kind.output"
+    done
+  done
+}
+
+time_ratio() {
+  awk -v own="$(median "$1" 3)" -v base="$(median "$2" 3)" 'BEGIN { printf "| %.2f ", own / base }'
+}
+
+write_row() {
+  local out=out/$1 kind estimate
+  estimate=$(sed -n 's/.*about \([0-9]*%\) less resident.*/−\1/p' "$out/split.log")
+  printf '| %s ' "$1"
+  for kind in "${builds[@]}"; do
+    printf '| %.0f / **%.0f** ' "$(median "$out/$kind.figures" 1)" "$(median "$out/$kind.figures" 2)"
+  done
+  awk -v before="$(median "$out/no-hints.figures" 2)" -v after="$(median "$out/split.figures" 2)" \
+    'BEGIN { printf "| %+.0f%% ", 100 * (after / before - 1) }' | sed 's/-/−/'
+  printf '| %s ' "${estimate:-none}"
+  time_ratio "$out/split.figures" "$out/glibc.figures"
+  time_ratio "$out/recording" "$out/unrecorded"
+  echo '|'
+}
+
+mkdir -p objects
+while read -r -u 3 name style recorded measured; do
+  (($# == 0)) || [[ " $* " == *" $name "* ]] || continue
+  echo "== $name" >&2
+  out=out/$name
+  mkdir -p "$out"
+  describe "$name"
+  build "$name" glibc >"$out/glibc.log" 2>&1
+  build "$name" recorder --record >"$out/recorder.log" 2>&1
+  build "$name" no-hints --no-hints >"$out/no-hints.log" 2>&1
+
+  prepare "$name" "$recorded" 1
+  rm -f "$out/heapsplit.profile"
+  run "$style" "$out/glibc" "$out/glibc" >"$out/unrecorded"
+  run "$style" "$out/recorder" env "HEAPSPLIT_PROFILE=$out/heapsplit.profile" "$out/recorder" >"$out/recording"
+  build "$name" split --use "$PWD/$out/heapsplit.profile" --json "$PWD/$out/split.json" >"$out/split.log" 2>&1
+
+  prepare "$name" "$measured" 2
+  measure "$name" "$style"
+  write_row "$name" | tee "$out/row.md"
+  gnuplot -e "name = '$name'" "$here/plot.gnuplot"
+done 3<<<"$programs"
+
+{
+  echo '| Program | glibc | jemalloc | One heap | Split | Change | Estimate | CPU | Recording |'
+  echo '|---|--:|--:|--:|--:|--:|--:|--:|--:|'
+  while read -r name _; do
+    [[ ! -f out/$name/row.md ]] || cat "out/$name/row.md"
+  done <<<"$programs"
+} | tee table.md
