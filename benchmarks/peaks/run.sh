@@ -13,6 +13,8 @@ cd "$here/target"
 # shellcheck source=benchmarks/peaks/programs.sh
 source "$here/programs.sh"
 ulimit -n 10000
+# With frame pointers, a tracer or a profiler can look into these same builds.
+export RUSTFLAGS=-Cforce-frame-pointers=yes CFLAGS=-fno-omit-frame-pointer
 
 jemalloc=/usr/lib/x86_64-linux-gnu/libjemalloc.so.2
 builds=(glibc jemalloc no-hints split)
@@ -44,7 +46,7 @@ build() {
   else
     if [[ ! -d $objects ]]; then
       mkdir -p "$objects.new"
-      (cd "$objects.new" && "${command[@]}" -O2 -w -c "${sources[@]}")
+      (cd "$objects.new" && "${command[@]}" -O2 "$CFLAGS" -w -c "${sources[@]}")
       mv "$objects.new" "$objects"
     fi
     "${command[@]}" -O2 "$objects"/*.o -lm -o "$output"

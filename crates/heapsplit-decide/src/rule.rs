@@ -7,6 +7,9 @@ use crate::{Choice, Options, Reason};
 /// The smallest contexts get no hint while together they hold under this share of what the heap
 /// holds after a peak. No floor applies to one context, since a large heap may have only small ones.
 const NEGLIGIBLE: f64 = 0.01;
+/// A context that allocates this many times what it holds at the troughs is making temporaries,
+/// even if there are always some of them.
+const MOST_TURNOVER: u64 = 100;
 
 /// A choice for each context. `classes` stands for those that were not watched for falls, and says
 /// what is hot or past a threshold. `cold_line` is the share of the run that a cold context is
@@ -71,7 +74,7 @@ impl Rule {
         } else if sums.gone > sums.at_peaks / self.falls / 2 {
             // Sessions outlast many small falls, such as those of batches, before their own.
             (AllocType::NotCold, Reason::FallsSometimes)
-        } else if survives_run || sums.at_troughs > 0 {
+        } else if survives_run || sums.at_troughs > context.bytes() / MOST_TURNOVER {
             (AllocType::LongLived, Reason::Stays)
         } else {
             (AllocType::NotCold, Reason::Temporary)
