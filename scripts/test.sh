@@ -25,13 +25,13 @@ tracked '*.sh' | xargs -0 shellcheck .ci/run
 tracked '*.lua' | xargs -0 luacheck --quiet
 clang-tidy-22 --quiet --warnings-as-errors='*' examples/annotated/*.cpp crates/heapsplit/tests/data/*.cpp \
   -- -std=c++17 -Wall -Wextra -Werror
-clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,cmake/}*.cpp benchmarks/c/*.cpp \
-  -- -std=c++17 -Wall -Wextra -Werror
+clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,cmake/}*.cpp benchmarks/{c,peaks}/*.cpp \
+  -- -isystem /usr/include/jsoncpp -std=c++17 -Wall -Wextra -Werror
 clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,*/}*.c benchmarks/c/*.c examples/c-store/*.c \
   crates/heapsplit-runtime/{tests/heaps,benches}/*.c -- -Icrates/heapsplit-runtime/include -mavx2 -Wall -Wextra -Werror
-for crate in examples/{cold-index,batch-load} benchmarks/rust fuzz crates/heapsplit/tests/data/rust-service; do
+for crate in examples/{cold-index,batch-load,sessions} benchmarks/rust fuzz crates/heapsplit/tests/data/rust-service; do
   cargo fmt --all --check --manifest-path "$crate/Cargo.toml"
-  cargo clippy --locked --workspace --all-targets --manifest-path "$crate/Cargo.toml" -- -D warnings
+  cargo clippy --locked --workspace --all-targets --all-features --manifest-path "$crate/Cargo.toml" -- -D warnings
 done
 cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets -- -D warnings

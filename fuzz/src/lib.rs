@@ -5,7 +5,8 @@
 use std::path::PathBuf;
 use std::{env, iter};
 
-use heapsplit_profile::{Binary, Policy, Profile, demangle, read};
+use heapsplit_decide::{Options, decide};
+use heapsplit_profile::{Binary, Profile, demangle, read};
 
 /// The program that wrote a target's seeds. `run.sh` names it.
 pub fn profiled_program() -> Binary {
@@ -37,10 +38,17 @@ fn describe(profile: &Profile) {
 }
 
 fn classify(profile: &Profile) {
-    for policy in [Policy::new(), Policy::new().hot(true).lifetime_types(true)] {
-        let classes = policy.classify(profile);
-        assert_eq!(classes.types().len(), profile.contexts().len());
-        let mut lines = classes.warnings().chain([classes.to_string()]);
+    for options in [
+        Options::new(),
+        Options::new().hot(true).lifetime_types(true),
+    ] {
+        let decision = decide(profile, &options);
+        assert_eq!(decision.choices().len(), profile.contexts().len());
+        decision.estimate(profile, &decision.types());
+        let mut lines = decision
+            .thresholds()
+            .warnings()
+            .chain([decision.to_string()]);
         assert!(lines.all(|line| !line.contains("NaN")));
     }
 }

@@ -9,7 +9,7 @@ use crate::{Choice, Reason};
 /// Either lifetime heap alone keeps what falls from what stays. The long-lived one is tried first,
 /// and so goes, since then a context that was never seen lands among the survivors.
 const ORDER: [AllocType; 3] = [AllocType::LongLived, AllocType::MidLived, AllocType::Cold];
-/// Fewer bytes than this are not worth a heap, however small the program.
+/// A smaller saving after a peak than this is not worth a heap, however small the program.
 const LEAST_BYTES: f64 = 256.0 * 1024.0;
 
 /// The heaps that `choices` ask for and that would not pay.
@@ -58,7 +58,7 @@ fn is_needed(heap: AllocType, choices: &[Choice]) -> bool {
         AllocType::LongLived => worth(&|it| it.reason == Reason::FallsSometimes),
         _ => 0.0,
     };
-    at_stake > LEAST_BYTES.max(WORTHWHILE * worth(&|_| true))
+    at_stake > WORTHWHILE * worth(&|_| true)
 }
 
 fn saves(profile: &Profile, with: &[AllocType], without: &[AllocType]) -> bool {

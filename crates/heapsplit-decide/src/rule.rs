@@ -10,6 +10,9 @@ const NEGLIGIBLE: f64 = 0.01;
 /// A context that allocates this many times what it holds at the troughs is making temporaries,
 /// even if there are always some of them.
 const MOST_TURNOVER: u64 = 100;
+/// A context stays if this share of its bytes outlasts the run. Blocks that `realloc` builds up
+/// leave several dead ones for each that is kept.
+const LEAST_SURVIVING: f64 = 0.1;
 
 /// A choice for each context. `classes` stands for those that were not watched for falls, and says
 /// what is hot or past a threshold. `cold_line` is the share of the run that a cold context is
@@ -61,7 +64,7 @@ impl Rule {
 
     fn by_falls(&self, context: Context<'_>, sums: FallSums) -> (AllocType, Reason) {
         let fallen = sums.at_peaks.saturating_sub(sums.at_troughs);
-        let survives_run = context.surviving_share().is_some_and(|it| it >= 0.5);
+        let surviving = context.surviving_share().unwrap_or(0.0);
         let is_idle = (context.touched_share().zip(self.cold_line)).is_some_and(|it| it.0 < it.1);
         if fallen > sums.at_troughs {
             // A few stragglers can keep the pages of every context that falls with them.
@@ -69,12 +72,14 @@ impl Rule {
                 true => (AllocType::MidLived, Reason::Falls),
                 false => (AllocType::NotCold, Reason::Stragglers),
             }
-        } else if survives_run && is_idle {
+        } else if surviving >= 0.5 && is_idle {
+            // With fewer survivors, its temporaries could make busy ones look idle.
             (AllocType::Cold, Reason::Idle)
         } else if sums.gone > sums.at_peaks / self.falls / 2 {
             // Sessions outlast many small falls, such as those of batches, before their own.
             (AllocType::NotCold, Reason::FallsSometimes)
-        } else if survives_run || sums.at_troughs > context.bytes() / MOST_TURNOVER {
+        } else if surviving >= LEAST_SURVIVING || sums.at_troughs > context.bytes() / MOST_TURNOVER
+        {
             (AllocType::LongLived, Reason::Stays)
         } else {
             (AllocType::NotCold, Reason::Temporary)

@@ -69,8 +69,11 @@ pub(crate) struct Context {
     pub lifetime: Option<f64>,
     pub density: Option<f64>,
     pub touched: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub worth: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<Held>,
     /// (call, copy) pairs, outermost first.
     pub path: Vec<(usize, u32)>,

@@ -20,6 +20,7 @@ pub struct Summary {
     pub(crate) outvoted: Tally,
     pub(crate) growth: Growth,
     pub(crate) health: Health,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) outlook: Option<Outlook>,
     pub(crate) notes: Vec<String>,
 }

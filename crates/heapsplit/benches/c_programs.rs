@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use heapsplit_profile::{AllocType, Policy};
+use heapsplit_decide::{Options, decide};
+use heapsplit_profile::AllocType;
 
 const SOURCES: &str = r#"
 [package]
@@ -127,12 +128,9 @@ fn measure(folder: &Path, &[_, language, sources, arguments]: &[&str; 4]) {
 /// Sets the runtime's count for each heap beside what the profile classes for it.
 fn print_arrivals(profile: &Path, report: &str) {
     let profile = heapsplit_profile::read(&fs::read(profile).unwrap(), None).unwrap();
-    let classes = Policy::new().lifetime_types(true).classify(&profile);
+    let types = decide(&profile, &Options::new()).types();
     for &heap in AllocType::ALL {
-        let contexts = profile
-            .contexts()
-            .zip(classes.types())
-            .filter(|it| *it.1 == heap);
+        let contexts = profile.contexts().zip(&types).filter(|it| *it.1 == heap);
         let (bytes, blocks) = contexts.fold((0, 0), |(bytes, blocks), (context, _)| {
             (bytes + context.bytes(), blocks + context.count())
         });

@@ -173,6 +173,22 @@ fn equal_paths_are_settled_by_their_share_of_bytes() {
 }
 
 #[test]
+fn under_a_growth_limit_worth_counts_and_not_bytes() {
+    let lines = [
+        "cold*1000 m0 a0",
+        "not-cold m1 a0",
+        "cold*10 m2 b0",
+        "not-cold m3 b0",
+    ];
+    let mut sketch = sketch(&lines);
+    sketch.graph.set_worth(id(0), 1).unwrap();
+    assert!(sketch.graph.set_worth(id(4), 1).is_err());
+    let (_, plan) = planned(sketch, &Options::new().max_growth(10));
+    let missed: Vec<_> = plan.missed().iter().map(|it| it.context).collect();
+    assert_eq!(missed, [id(0)]);
+}
+
+#[test]
 fn a_growth_limit_keeps_the_most_bytes_for_the_code() {
     let lines = [
         "cold*1000 m0 a0 b0 c0",

@@ -43,6 +43,7 @@ pub const SIGSTOP: c_int = 19;
 pub const SIG_DFL: usize = 0;
 pub const SIG_SETMASK: c_int = 2;
 pub const SA_RESTART: c_int = 0x1000_0000;
+pub const CLOCK_PROCESS_CPUTIME_ID: c_int = 2;
 pub const CLOCK_MONOTONIC_COARSE: c_int = 6;
 pub const SYS_MBIND: c_long = 237;
 pub const MPOL_PREFERRED: c_long = 1;
@@ -114,6 +115,7 @@ unsafe extern "C" {
         offset: i64,
     ) -> *mut u8;
     pub fn mremap(from: *mut u8, old_size: usize, size: usize, flags: c_int, ...) -> *mut u8;
+    pub fn mincore(start: usize, size: usize, flags: *mut u8) -> c_int;
     pub fn munmap(at: *mut u8, size: usize) -> c_int;
     pub fn madvise(at: *mut u8, size: usize, advice: c_int) -> c_int;
     pub fn syscall(number: c_long, ...) -> c_long;

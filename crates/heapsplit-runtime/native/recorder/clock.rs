@@ -20,7 +20,6 @@ const EPOCH_BYTES_DIVISOR: u64 = 200;
 const EPOCH_WORK_DIVISOR: u64 = 5;
 /// The run's last epochs are its teardown. Blocks that are freed then count as survivors.
 pub const TEARDOWN_EPOCHS: u64 = 2;
-const CLOCK_PROCESS_CPUTIME_ID: c_int = 2;
 
 static BYTES: AtomicU64 = AtomicU64::new(0);
 static WORK: AtomicU64 = AtomicU64::new(0);
@@ -37,7 +36,7 @@ pub fn millis() -> u32 {
 
 /// The CPU time of all threads.
 pub fn running_millis() -> u32 {
-    read(CLOCK_PROCESS_CPUTIME_ID)
+    read(sys::CLOCK_PROCESS_CPUTIME_ID)
 }
 
 #[inline(always)]

@@ -153,7 +153,7 @@ impl Watch {
             }
             fall.step = Step::now(live);
         }
-        if live <= fall.low + drop / STEP_DIVISOR {
+        if live <= fall.low + BYTES_PER_REPORT as i64 / 2 {
             fall.low = fall.low.min(live);
             census::mark_trough(now);
         }

@@ -1,19 +1,13 @@
 //! Charging the free space on mimalloc's pages to the survivors that keep those pages resident.
 
-use core::ffi::c_int;
-
 use crate::blocks::{self, Header};
-use crate::common::PAGE_SIZE;
+use crate::common::mimalloc::mi_good_size;
+use crate::common::{PAGE_SIZE, sys};
 
 /// The sizes of mimalloc's pages, each after the largest block that goes on such a page. It gives
 /// memory back a whole page at a time, and aligns each to its size.
 const SMALL_PAGE: (usize, usize) = (10 << 10, 64 << 10);
 const MEDIUM_PAGE: (usize, usize) = (80 << 10, 512 << 10);
-
-unsafe extern "C" {
-    safe fn mi_good_size(size: usize) -> usize;
-    fn mincore(start: usize, size: usize, flags: *mut u8) -> c_int;
-}
 
 /// One survivor's share of the free bytes on its page.
 pub struct Charge {
@@ -94,7 +88,7 @@ impl Page {
     fn free_bytes(&self) -> u64 {
         let mut flags = [0; MEDIUM_PAGE.1 / PAGE_SIZE];
         // SAFETY: the page is mapped, and there is a flag for each of the system's pages in it.
-        unsafe { mincore(self.start, self.size, flags.as_mut_ptr()) };
+        unsafe { sys::mincore(self.start, self.size, flags.as_mut_ptr()) };
         let resident = PAGE_SIZE * flags.iter().filter(|&it| it & 1 == 1).count();
         ((resident / self.slot) as u64).saturating_sub(self.survivors) * self.bare_slot as u64
     }

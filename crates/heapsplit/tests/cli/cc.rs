@@ -92,7 +92,7 @@ fn a_scope_reaches_a_library_and_nothing_else() {
     };
     assert_has(&build("--record"), "libvisit.so");
     folder.run("./app");
-    build("--use heapsplit.profile");
+    build("--use heapsplit.profile --heaps all");
     let (output, [cold, long_lived]) = run_split(&folder, "./app");
     assert_eq!(output, "done\n");
     // The library keeps 800 blocks and throws 100 exceptions. One leak would add 100,000 bytes.

@@ -7,7 +7,7 @@ use crate::tools::{Folder, assert_has};
 /// Returns the split program's account of its heaps.
 fn record_and_split(folder: &Folder, compiler: &str, arguments: &str) -> String {
     let build = |mode| format!("heapsplit {compiler} {mode} {arguments}");
-    let [record, split] = ["--record", "--use heapsplit.profile"].map(build);
+    let [record, split] = ["--record", "--use heapsplit.profile --heaps all"].map(build);
     let steps = format!("rm -f heapsplit.profile && {record} && ./a.out && {split}");
     (folder.run(&format!("{steps} && HEAPSPLIT_STATS=1 ./a.out"))).err
 }
@@ -16,15 +16,15 @@ fn record_and_split(folder: &Folder, compiler: &str, arguments: &str) -> String 
 fn endless_tail_calls_grow_neither_the_stack_nor_the_profile() {
     let folder = with_sources("");
     let expected = folder.run("clang -O2 tail_calls.c && ./a.out").out;
-    let [_, split] = ["--record", "--use heapsplit.profile"].map(|mode| {
+    let [_, split] = ["--record", "--use heapsplit.profile --heaps all"].map(|mode| {
         let ran = folder.run(&format!(
             "heapsplit cc {mode} -O2 tail_calls.c && HEAPSPLIT_STATS=1 ./a.out"
         ));
         assert_eq!(ran.out, expected, "{mode}");
         ran.err
     });
-    // With the temporaries that `asprintf` makes, its blocks are mid-lived.
-    assert!(arrived(&split, "mid-lived") >= 20_000 * 200, "{split}");
+    // With the temporaries that `asprintf` makes, its blocks cannot be cold.
+    assert!(arrived(&split, "long-lived") >= 20_000 * 200, "{split}");
     let profile = folder.path("heapsplit.profile").metadata().unwrap();
     assert!(profile.len() < 10_000);
 }

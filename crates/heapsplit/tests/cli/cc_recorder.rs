@@ -19,14 +19,8 @@ fn with_program() -> Folder {
         fs::read(folder.path("app")).unwrap()
     });
     let folder = with_sources("");
-    // Another test's child could inherit a file that this process wrote, and keep it from running.
-    folder.write("app.bin", &*PROGRAM);
-    folder.run("install app.bin app");
+    folder.install("app", &PROGRAM);
     folder
-}
-
-fn read(folder: &Folder, name: &str) -> Profile {
-    heapsplit_profile::read(&fs::read(folder.path(name)).unwrap(), None).unwrap()
 }
 
 fn allocated_in<'a>(profile: &'a Profile, function: &str) -> Vec<Context<'a>> {
@@ -48,14 +42,14 @@ fn blocks_and_bytes(profile: &Profile, function: &str) -> (u64, u64) {
 }
 
 fn temporaries(folder: &Folder, name: &str) -> u64 {
-    blocks_and_bytes(&read(folder, name), "temporary").0
+    blocks_and_bytes(&folder.profile(name), "temporary").0
 }
 
 #[test]
 fn each_context_gets_its_own_measures() {
     let folder = with_program();
     assert_eq!(folder.run("./app measures").out, "0\n");
-    let profile = read(&folder, "heapsplit.profile");
+    let profile = folder.profile("heapsplit.profile");
     let only = |function| allocated_in(&profile, function)[0];
 
     let (busy, neighbour) = (only("busy"), only("neighbour"));
@@ -92,8 +86,8 @@ fn counts_agree_with_dhat() {
     folder.run("./app measures && clang -O2 -gdwarf-4 recorded.c -o plain");
     folder.run("valgrind -q --tool=dhat --dhat-out-file=dhat.json ./plain measures");
     let (ours, dhat) = (
-        read(&folder, "heapsplit.profile"),
-        read(&folder, "dhat.json"),
+        folder.profile("heapsplit.profile"),
+        folder.profile("dhat.json"),
     );
     let count = |profile: &Profile| profile.contexts().map(|it| it.count()).sum::<u64>();
     assert_eq!(count(&ours), count(&dhat));
@@ -132,7 +126,7 @@ fn every_ending_leaves_a_profile() {
 fn runs_and_children_add_up_even_when_they_end_together() {
     let folder = with_program();
     folder.run("for run in 1 2 3; do ./app fork & done; wait");
-    let profile = read(&folder, "heapsplit.profile");
+    let profile = folder.profile("heapsplit.profile");
     assert_eq!(blocks_and_bytes(&profile, "temporary").0, 3 * 8 * CHURN);
     assert_eq!(blocks_and_bytes(&profile, "busy"), (3, 24));
     assert_eq!(
@@ -194,7 +188,7 @@ fn a_profile_recorded_in_version_1_opens_whole_and_takes_more_runs() {
     let stored = include_bytes!("../data/recorded-v1.profile");
     folder.write("heapsplit.profile", stored);
     folder.run("./app");
-    let profile = read(&folder, "heapsplit.profile");
+    let profile = folder.profile("heapsplit.profile");
     assert_eq!(blocks_and_bytes(&profile, "temporary").0, CHURN);
     let contexts = allocated_in(&profile, "buffer_new");
     let payloads = contexts.iter().find(|it| it.bytes() == 3_000_000).unwrap();

@@ -10,6 +10,7 @@ mod compare;
 mod copies;
 mod differential;
 mod end_to_end;
+mod falls;
 mod matching;
 mod profiles;
 mod readme;

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use heapsplit_profile::Profile;
 use tempfile::TempDir;
 
 /// Its name has a space and an accent, so every test covers such paths.
@@ -36,6 +37,16 @@ impl Folder {
 
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn profile(&self, name: &str) -> Profile {
+        heapsplit_profile::read(&fs::read(self.path(name)).unwrap(), None).unwrap()
+    }
+
+    /// Another test's child could inherit a file that this process wrote, and keep it from running.
+    pub fn install(&self, name: &str, program: &[u8]) {
+        self.write("program.bin", program);
+        self.run(&format!("install program.bin {name}"));
     }
 
     /// Runs a shell command, with the heapsplit under test and LLVM 22 on the path.
