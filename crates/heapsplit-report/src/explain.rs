@@ -1,5 +1,7 @@
 //! The terminal view: why one function, line or context ended up as it did.
 
+use heapsplit_decide::Reason;
+
 use crate::Error;
 use crate::model::{Call, Context, Copy, CopyReason, Function, Model};
 use crate::names::{printable, shortened};
@@ -224,7 +226,8 @@ impl Page<'_> {
         let Some(rule) = &self.report.summary.thresholds else {
             return self.field("evidence", "an annotation in the module");
         };
-        if let Some(reason) = context.reason {
+        // The lines below say all there is to say about thresholds.
+        if let Some(reason) = context.reason.filter(|&it| it != Reason::Thresholds) {
             self.field("reason", &format!("it {reason}"));
         }
         if let Some(held) = context.held {

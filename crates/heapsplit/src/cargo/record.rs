@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::time::Duration;
 use std::{fs, slice};
 
 use anyhow::{Context, Result, ensure};
+use heapsplit_build::compare::{Load, Meter};
 use heapsplit_build::process::run_in_foreground;
 use heapsplit_decide::Heaps;
 use heapsplit_report::Bytes;
@@ -18,6 +20,9 @@ use crate::inputs::{PolicyArgs, read_profiles};
 use crate::outlook::{self, outlook};
 use crate::pipeline::{Mode, progress};
 
+/// A fall at the very end of a load counts only if the server then rests.
+const REST_AFTER_LOAD: Duration = Duration::from_secs(1);
+
 /// Build the program with the recorder, run it, and write heapsplit.profile
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -25,11 +30,12 @@ Give the program typical work, with a peak and some time after it. Stop a servic
 
 Examples:
   cargo heapsplit record -- typical-input.txt
+  cargo heapsplit record --load './traffic.sh $HEAPSPLIT_PORT' -- --port 0
   cargo heapsplit record --append -- other-input.txt
   cargo heapsplit record -p server --no-run")]
 pub(super) struct Args {
     /// Only build target/heapsplit/NAME.recorder, to run elsewhere
-    #[arg(long, conflicts_with_all = ["append", "arguments", "json"])]
+    #[arg(long, conflicts_with_all = ["append", "arguments", "json", "load"])]
     no_run: bool,
     /// Add this run to the profile instead of replacing it
     #[arg(long)]
@@ -37,6 +43,9 @@ pub(super) struct Args {
     /// Where to write the profile
     #[arg(short, long, value_name = "FILE", default_value = super::PROFILE)]
     output: PathBuf,
+    /// Treat the program as a server: run this shell command against it, and then stop it
+    #[arg(long, value_name = "COMMAND")]
+    load: Option<OsString>,
     /// Write the falls, what pins memory and the estimate as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -67,11 +76,15 @@ pub(super) fn run(args: &Args) -> Result<()> {
         return Ok(());
     }
     progress("Running", &recorder);
-    let mut command = recorder.command(&args.arguments);
+    let record_to = |file: &Path| {
+        let mut command = recorder.command(&args.arguments);
+        command.env(PROFILE_VARIABLE, file);
+        run_program(command, args.load.clone())
+    };
     let status = if args.append {
-        append(&path, &mut command).with_context(|| format!("nothing was added to {name}"))?
+        append(&path, record_to).with_context(|| format!("the run to add to {name} failed"))?
     } else {
-        replace(&path, &mut command).with_context(|| format!("{name} was not replaced"))?
+        replace(&path, record_to).with_context(|| format!("{name} was not replaced"))?
     };
     progress("Wrote", &name);
     print_outlook(args)?;
@@ -82,6 +95,17 @@ pub(super) fn run(args: &Args) -> Result<()> {
     );
     crate::tell(format_args!("Next: {next}"));
     Ok(())
+}
+
+fn run_program(mut program: Command, load: Option<OsString>) -> Result<ExitStatus> {
+    let Some(command) = load else {
+        return Ok(run_in_foreground(&mut program)?);
+    };
+    let load = Load {
+        command,
+        settle: REST_AFTER_LOAD,
+    };
+    Ok(Meter::new(None).serve(program, &load)?.outcome.status())
 }
 
 fn print_outlook(args: &Args) -> Result<()> {
@@ -97,9 +121,9 @@ fn print_outlook(args: &Args) -> Result<()> {
     (args.json.iter()).try_for_each(|path| outlook::write_json(outlook.as_ref(), path))
 }
 
-fn append(profile: &Path, command: &mut Command) -> Result<ExitStatus> {
+fn append(profile: &Path, record_to: impl Fn(&Path) -> Result<ExitStatus>) -> Result<ExitStatus> {
     let before = fs::read(profile).ok();
-    let status = run_in_foreground(command.env(PROFILE_VARIABLE, profile))?;
+    let status = record_to(profile)?;
     ensure!(fs::read(profile).ok() != before, no_profile(status));
     Ok(status)
 }
@@ -109,10 +133,10 @@ fn no_profile(status: ExitStatus) -> String {
 }
 
 /// The recorder adds to a profile, so it gets a file of its own, which then replaces the old one.
-fn replace(profile: &Path, command: &mut Command) -> Result<ExitStatus> {
+fn replace(profile: &Path, record_to: impl Fn(&Path) -> Result<ExitStatus>) -> Result<ExitStatus> {
     let draft = profile.with_added_extension(format!("{}.new", std::process::id()));
     _ = fs::remove_file(&draft);
-    let status = run_in_foreground(command.env(PROFILE_VARIABLE, &draft))?;
+    let status = record_to(&draft).inspect_err(|_| _ = fs::remove_file(&draft))?;
     ensure!(draft.exists(), no_profile(status));
     fs::rename(&draft, profile).with_context(|| format!("the run is in {}", draft.display()))?;
     Ok(status)
