@@ -1,6 +1,6 @@
--- Keeps 200,000 records, and looks a few of them up while it churns through trees and strings.
+-- Keeps SIZE records, and looks a few of them up while it churns through trees and strings.
 local records = {}
-for id = 1, 200000 do
+for id = 1, tonumber(os.getenv("SIZE")) do
   records[id] = { id = id, name = "item" .. id, tags = { "a" .. id, "b" } }
 end
 

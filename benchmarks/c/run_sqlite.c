@@ -1,5 +1,6 @@
-/* Fills a database in memory, then queries and updates it. */
+/* Fills a database in memory, then queries and updates it. Usage: run_sqlite REQUESTS */
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Declared here so that the file can be linted without SQLite's sources. */
 typedef struct sqlite3 sqlite3;
@@ -15,7 +16,8 @@ static int add_row(void *total, int columns, char **values, char **names) {
   return 0;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+  int requests = argc > 1 ? atoi(argv[1]) : 0;
   sqlite3 *database = NULL;
   long total = 0;
   int failed = sqlite3_open(":memory:", &database);
@@ -26,7 +28,7 @@ int main(void) {
                          "CREATE INDEX by_name ON item(name);"
                          "CREATE TABLE turn(n); INSERT INTO turn VALUES (1)",
                          NULL, NULL, NULL);
-  for (int request = 0; request < 30000; request++)
+  for (int request = 0; request < requests; request++)
     failed |= sqlite3_exec(database,
                            "UPDATE turn SET n = (n * 48271) % 199999;"
                            "UPDATE item SET hits = hits + 1 WHERE id = (SELECT n FROM turn);"

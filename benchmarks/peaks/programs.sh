@@ -23,7 +23,10 @@ molt control 30000 120000
 lru control 50000 140000
 simsearch control 30000 120000
 bm25 control 30000 120000
-pulldown-cmark control 30000 150000"
+pulldown-cmark control 30000 150000
+lua-records control 50000 200000
+sqlite control 8000 30000
+nlohmann-json control 50 200"
 
 drivers=${here:?}/../rust
 examples=$here/../../examples
@@ -55,10 +58,15 @@ describe() {
   cargo_options=() sources=() compiler=cc
   case $1 in
     redis) fetch_debian redis; return ;;
-    lua)
+    lua | lua-records)
       fetch_crate lua-src 551.1.1
       sources=(-DLUA_USE_POSIX -I "$PWD"/lua-src/lua-5.4.* "$PWD"/lua-src/lua-5.4.*/*.c "$here/../real/run_lua.c")
       return ;;
+    sqlite)
+      fetch_crate libsqlite3-sys 0.41.0
+      sources=("$PWD/libsqlite3-sys/sqlite3/sqlite3.c" "$here/../c/run_sqlite.c")
+      return ;;
+    nlohmann-json) compiler=c++ sources=("$here/../c/json_service.cpp"); return ;;
     jsoncpp)
       fetch_debian libjsoncpp
       compiler=c++ sources=(-I "$PWD/libjsoncpp/include" "$PWD"/libjsoncpp/src/lib_json/*.cpp "$here/import.cpp")
@@ -104,6 +112,7 @@ prepare() {
       driver "$examples/sessions" load sessions-load
       arguments=() load=(./sessions-load "$size" 3) ;;
     lua) arguments=("$here/sessions.lua") ;;
+    lua-records) arguments=("$here/../c/records.lua") ;;
     rhai)
       echo "const SIZE = $size; const SEED = $seed;" | cat - "$here/sessions.rhai" >input.rhai
       arguments=(input.rhai) ;;

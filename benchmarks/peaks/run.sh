@@ -5,7 +5,8 @@
 #   run.sh [NAME...]
 #
 # It needs heapsplit on the PATH, Debian's sources (deb-src), and the packages clang-22, lld-22,
-# dpkg-dev, gnuplot-nox, libjemalloc2 and time. The table and the plots go to target/ here.
+# dpkg-dev, gnuplot-nox, iso-codes, jq, libjemalloc2, nlohmann-json3-dev and time. The table and the
+# plots go to target/ here. REPEATS sets how many runs each figure is the median of.
 set -euo pipefail
 here=$(realpath "$(dirname "$0")")
 mkdir -p "$here/target"
@@ -108,16 +109,34 @@ time_ratio() {
   awk -v own="$(median "$1" 3)" -v base="$(median "$2" 3)" 'BEGIN { printf "| %.2f ", own / base }'
 }
 
+change() {
+  awk -v before="$1" -v after="$2" 'BEGIN { printf "| %+.0f%% ", 100 * (after / before - 1) }' |
+    sed 's/[-+]0%/0%/; s/-/−/'
+}
+
+# What the build said that it would save, if anything.
+estimate() { printf '| %s ' "$(sed -n "s/.*about \([0-9]*%\) $2.*/−\1/p" "$1/split.log" | grep . || echo none)"; }
+
+code_size() { size -A "$1" | awk '$1 == ".text" { print $2 }'; }
+
 write_row() {
-  local out=out/$1 kind estimate
-  estimate=$(sed -n 's/.*about \([0-9]*%\) less resident.*/−\1/p' "$out/split.log")
+  local style=$2 out=out/$1 kind pages
   printf '| %s ' "$1"
   for kind in "${builds[@]}"; do
-    printf '| %.0f / **%.0f** ' "$(median "$out/$kind.figures" 1)" "$(median "$out/$kind.figures" 2)"
+    printf '| %.0f / %.0f ' "$(median "$out/$kind.figures" 1)" "$(median "$out/$kind.figures" 2)"
   done
-  awk -v before="$(median "$out/no-hints.figures" 2)" -v after="$(median "$out/split.figures" 2)" \
-    'BEGIN { printf "| %+.0f%% ", 100 * (after / before - 1) }' | sed 's/-/−/'
-  printf '| %s ' "${estimate:-none}"
+  change "$(median "$out/no-hints.figures" 2)" "$(median "$out/split.figures" 2)"
+  estimate "$out" 'less resident'
+  if [[ $style == control ]]; then
+    heapsplit compare "$out/no-hints" "$out/split" --runs 1 --json "$out/pages.json" \
+      -- "${arguments[@]}" >"$out/pages.log" 2>&1
+    mapfile -t pages < <(jq '.builds[].touched_pages' "$out/pages.json")
+    change "${pages[@]}"
+    estimate "$out" 'fewer pages'
+  else
+    printf '| | '
+  fi
+  change "$(code_size "$out/no-hints")" "$(code_size "$out/split")"
   time_ratio "$out/split.figures" "$out/glibc.figures"
   time_ratio "$out/recording" "$out/unrecorded"
   echo '|'
@@ -142,13 +161,13 @@ while read -r -u 3 name style recorded measured; do
 
   prepare "$name" "$measured" 2
   measure "$name" "$style"
-  write_row "$name" | tee "$out/row.md"
+  write_row "$name" "$style" | tee "$out/row.md"
   gnuplot -e "name = '$name'" "$here/plot.gnuplot"
 done 3<<<"$programs"
 
 {
-  echo '| Program | glibc | jemalloc | One heap | Split | Change | Estimate | CPU | Recording |'
-  echo '|---|--:|--:|--:|--:|--:|--:|--:|--:|'
+  echo '| Program | glibc | jemalloc | One heap | Split | Change | Estimate | Pages | Estimate | Code | CPU | Recording |'
+  echo '|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|'
   while read -r name _; do
     [[ ! -f out/$name/row.md ]] || cat "out/$name/row.md"
   done <<<"$programs"
