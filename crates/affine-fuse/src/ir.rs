@@ -13,6 +13,9 @@ use crate::expr::{Bounds, Condition, Expr};
 /// The deepest loop nest that is analysed, or made by fusion.
 pub(crate) const MAX_LEVELS: usize = 16;
 
+/// The [`Op::weight`] of a function such as `math.exp`.
+pub(crate) const LIBRARY_CALL_WEIGHT: f64 = 32.0;
+
 /// An SSA value of one text. [`DependenceGraph::name`](crate::DependenceGraph::name) names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);

@@ -26,11 +26,10 @@ fn main() {
 
 /// The fastest call of each version, in milliseconds of CPU time. The versions take turns, and
 /// each is called twice running so that it can find the caches as it left them.
-fn time_kernels(texts: &[String; 3], flags: &[&str]) -> [f64; 3] {
-    const TURNS: [usize; 6] = [0, 0, 1, 1, 2, 2];
-    let program = with_driver(&texts.each_ref().map(String::as_str), &TURNS, ROUNDS);
-    let output = tools::run_at(&program, flags).unwrap();
-    let mut fastest = [f64::INFINITY; 3];
+fn time_kernels([first, second]: [&str; 2], flags: &[&str]) -> [f64; 2] {
+    const TURNS: [usize; 4] = [0, 0, 1, 1];
+    let output = tools::run_at(&with_driver(&[first, second], &TURNS, ROUNDS), flags).unwrap();
+    let mut fastest = [f64::INFINITY; 2];
     for (line, &version) in output.lines().zip(&TURNS.repeat(ROUNDS)) {
         fastest[version] = fastest[version].min(line.parse::<f64>().unwrap() / 1e3);
     }
@@ -64,13 +63,11 @@ fn programs() {
             cell(temporary_bytes)
         );
         let [plain, optimised] = [&[][..], &["-O3"]].map(|flags| {
-            let [unfused, ours, theirs] = time_kernels(&texts, flags);
-            print!(
-                " {unfused:.2} | {:.2} | {:.2} |",
-                ours / unfused,
-                theirs / unfused
-            );
-            [ours / unfused, theirs / unfused]
+            // Each has a process of its own, since a wrong result would spoil the other's data.
+            let [ours, theirs] = [1, 2].map(|k| time_kernels([&texts[0], &texts[k]], flags));
+            let ratios = [ours, theirs].map(|[unfused, fused]| fused / unfused);
+            print!(" {:.2} | {:.2} | {:.2} |", ours[0], ratios[0], ratios[1]);
+            ratios
         });
         println!();
         ratios.push([plain[0], plain[1], optimised[0], optimised[1]]);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::alias::{Buffers, Origin, accessed_operands, may_keep};
 use super::range::trip_count;
 use crate::expr::{Bounds, Condition, Expr};
-use crate::ir::{Geometry, Kind, Loop, MAX_LEVELS, Op, Value};
+use crate::ir::{Geometry, Kind, LIBRARY_CALL_WEIGHT, Loop, MAX_LEVELS, Op, Value};
 
 /// The loops and conditions around an access, as far as they are affine. A vector access has a
 /// further loop for each dimension of the vector.
@@ -48,6 +48,21 @@ pub(crate) struct Site {
     pub is_vector: bool,
 }
 
+/// What keeps a compiler from vectorising, beyond what the accesses show.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hindrances {
+    pub has_iter_args: bool,
+    /// Functions such as `math.exp` become calls too.
+    pub has_calls: bool,
+}
+
+impl Hindrances {
+    pub fn add(&mut self, other: Self) {
+        self.has_iter_args |= other.has_iter_args;
+        self.has_calls |= other.has_calls;
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Scan {
     /// In source order.
@@ -56,6 +71,7 @@ pub(crate) struct Scan {
     pub is_opaque: bool,
     /// The allocations that these operations could make known to other code.
     pub escaping: Vec<Value>,
+    pub hindrances: Hindrances,
     /// An estimate of how many operations run.
     pub cost: f64,
     /// How many operations are written.
@@ -224,6 +240,11 @@ impl Scanner<'_> {
             op.kind,
             Kind::Unknown | Kind::Call(_, None) | Kind::Function(_)
         );
+        self.found.hindrances.add(Hindrances {
+            has_iter_args: op.as_loop().is_some_and(|it| !it.carried.is_empty()),
+            has_calls: op.weight >= LIBRARY_CALL_WEIGHT
+                || matches!(op.kind, Kind::Unknown | Kind::Call(..)),
+        });
         if !matches!(op.kind, Kind::For(_) | Kind::Yield) {
             self.found.cost += place.repeats * op.weight;
         }

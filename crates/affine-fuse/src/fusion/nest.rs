@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::access::{Access, Place, Scan, scan};
+use crate::analysis::access::{Access, Hindrances, Place, Scan, scan};
 use crate::analysis::alias::Buffers;
 use crate::analysis::problem::common_prefix;
 use crate::expr::Bounds;
@@ -41,6 +41,7 @@ pub(super) struct Nest {
     pub is_opaque: bool,
     /// The temporaries that fusion has brought wholly inside it, and that will therefore shrink.
     pub confined: BTreeSet<Value>,
+    pub hindrances: Hindrances,
     pub size: usize,
     pub depth: usize,
     pub cost: f64,
@@ -63,6 +64,7 @@ impl Nest {
             uses,
             is_opaque: false,
             confined: BTreeSet::new(),
+            hindrances: Hindrances::default(),
             size: 0,
             depth: 0,
             cost,
@@ -87,6 +89,7 @@ impl Nest {
     /// Adds the accesses of operations that were put into the nest.
     pub fn absorb(&mut self, found: Scan) {
         self.is_opaque |= found.is_opaque;
+        self.hindrances.add(found.hindrances);
         self.size += found.size;
         self.depth = self.depth.max(found.depth);
         for site in found.sites {

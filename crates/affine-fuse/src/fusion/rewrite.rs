@@ -200,6 +200,7 @@ pub(super) fn insert(sliced: Sliced, host: &mut Nest, plan: &Plan, context: &mut
     host.absorb(scan(&sliced.ops, &place, &context.buffers));
     (host.cost, host.original_cost) = (plan.cost, plan.original_cost);
     if !sliced.carried.is_empty() {
+        host.hindrances.has_iter_args = true;
         add_results(&mut host.op, &sliced, context.tables);
     }
     let mut body = &mut host.op.regions[0].ops;

@@ -1,6 +1,6 @@
 //! What an operation without affine expressions does, going by its name.
 
-use crate::ir::{Kind, Op, Span};
+use crate::ir::{Kind, LIBRARY_CALL_WEIGHT, Op, Span};
 
 const PURE_DIALECTS: [&str; 4] = ["arith", "math", "index", "complex"];
 
@@ -79,7 +79,7 @@ pub(super) fn weight(name: &str) -> f64 {
     match name.split_once('.').unwrap_or_default() {
         ("math", "absf" | "absi" | "fma" | "copysign" | "ceil" | "floor" | "trunc") => 1.0,
         ("math", "sqrt" | "rsqrt") => 8.0,
-        ("math", _) => 32.0,
+        ("math", _) => LIBRARY_CALL_WEIGHT,
         ("arith" | "index", name) if name.contains("div") || name.starts_with("rem") => 8.0,
         _ => 1.0,
     }

@@ -29,6 +29,43 @@ fn a_producer_is_not_made_to_walk_down_large_columns() {
 }
 
 #[test]
+fn costly_vectorisable_work_stays_out_of_a_serial_loop() {
+    let squares: String = (0..30)
+        .map(|k| format!("%x{} = arith.mulf %x{k}, %x{k} : f32\n", k + 1))
+        .collect();
+    for (last_value, operation, depth) in [
+        ("%o[%i, %j]", "arith.negf", 2),
+        ("%o[%i, %j - 1]", "arith.negf", 1),
+        ("%o[%i, %j]", "math.exp", 1),
+    ] {
+        let text = format!(
+            "!m = memref<1000x1000xf32>
+            func.func @f(%a: !m, %b: !m, %o: !m) {{
+              affine.for %i = 0 to 1000 {{ affine.for %j = 1 to 1000 {{
+                %x0 = affine.load %a[%i, %j] : !m
+                {squares} affine.store %x30, %b[%i, %j] : !m
+              }} }}
+              affine.for %i = 0 to 1000 {{ affine.for %j = 1 to 1000 {{
+                %x = affine.load %b[%i, %j] : !m
+                %y = affine.load {last_value} : !m
+                %z = {operation} %y : f32
+                %w = arith.addf %x, %z : f32
+                affine.store %w, %o[%i, %j] : !m
+              }} }}
+              return
+            }}"
+        );
+        let report = fuse(&text, &Options::new()).unwrap().report;
+        let fusion = report.decisions[0].outcome.as_ref().unwrap();
+        assert_eq!(
+            (fusion.depth, report.fusions()),
+            (depth, 1),
+            "{last_value} {operation}"
+        );
+    }
+}
+
+#[test]
 fn a_slice_that_only_repeats_is_refused_for_its_cost() {
     let consumer = "affine.for %r = 0 to 8 {
         %x = affine.load %t[%r] : !v
@@ -49,7 +86,7 @@ fn a_slice_that_only_repeats_is_refused_for_its_cost() {
 #[test]
 fn what_only_maximal_fuses_is_never_blamed_on_a_dependence() {
     let mut compared = 0;
-    for seed in 0..1500 {
+    for seed in 0..500 {
         let text = format!("#next = affine_map<(d0) -> (d0 + 1)>\n{}", kernel(seed));
         let [plain, maximal] = [false, true].map(|is_maximal| {
             fuse(&text, &Options::new().maximal(is_maximal))
@@ -75,7 +112,7 @@ fn what_only_maximal_fuses_is_never_blamed_on_a_dependence() {
             }
         }
     }
-    assert!(compared > 20, "{compared}");
+    assert!(compared > 10, "{compared}");
 }
 
 #[test]

@@ -29,6 +29,13 @@ impl Block<'_, '_> {
 
     /// A producer may fit once the consumer's dependence-free loops are outermost.
     pub(super) fn try_interchanged(&mut self, guest: NodeId, host: NodeId) -> Attempt {
+        // Later stages ask again, and get the same answer unless one of the nests has grown.
+        let sizes = [guest, host].map(|id| self.nest(id).size);
+        if let Some((then, refusal)) = self.failed_interchanges.get(&(guest, host))
+            && *then == sizes
+        {
+            return refusal.clone().map(Err);
+        }
         let mut too_costly = None;
         for order in interchange::orders(self.nest(host), self.context) {
             let original = self.nests[host.index()].as_ref()?;
@@ -50,6 +57,8 @@ impl Block<'_, '_> {
                 ..fusion
             }));
         }
+        self.failed_interchanges
+            .insert((guest, host), (sizes, too_costly.clone()));
         too_costly.map(Err)
     }
 

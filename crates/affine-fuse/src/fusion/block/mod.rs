@@ -66,6 +66,8 @@ struct Block<'a, 'c> {
     privates: Vec<(Op, Op)>,
     limit: f64,
     refusals: BTreeMap<(NodeId, NodeId), Decision>,
+    /// For each pair that interchange did not fuse: the sizes of the nests then, and the refusal.
+    failed_interchanges: FxHashMap<(NodeId, NodeId), ([usize; 2], Option<Refusal>)>,
 }
 
 /// `is_whole_region` says that no other block can use this one's values.
@@ -101,6 +103,7 @@ pub(super) fn fuse_block(
         privates: Vec::new(),
         limit,
         refusals: BTreeMap::new(),
+        failed_interchanges: FxHashMap::default(),
     };
     block.run();
     block.finish()

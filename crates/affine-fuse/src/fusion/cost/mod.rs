@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::nest::Nest;
 use super::slice::Slice;
-use crate::analysis::access::Access;
+use crate::analysis::access::{Access, Hindrances};
 use stream::Stream;
 
 /// A host with more accesses than this is judged by those that it shares with the guest, which
@@ -98,7 +98,7 @@ fn work_when_fused(guest: &Part, host: &Part, depth: usize, gain: f64) -> f64 {
     if own.depth <= depth && theirs.depth <= depth {
         let shared = Innermost {
             is_reduction: own.is_reduction || theirs.is_reduction,
-            is_strided: own.is_strided || theirs.is_strided,
+            is_scalar: own.is_scalar || theirs.is_scalar,
             ..theirs
         };
         return shared.cycles(guest.work + host.work, gain);
@@ -118,25 +118,26 @@ struct Innermost {
     iterations: f64,
     /// Whether each iteration updates what the last one wrote.
     is_reduction: bool,
-    /// Whether an access skips cells.
-    is_strided: bool,
+    /// Whether a call, or an access that skips cells, keeps it from being vectorised.
+    is_scalar: bool,
 }
 
 impl Innermost {
-    fn of(streams: &[Stream]) -> Self {
+    fn of(streams: &[Stream], hindrances: Hindrances) -> Self {
         let busiest = streams.iter().map(|stream| stream.repeats(usize::MAX));
         let mut shape = Self {
             depth: 0,
             iterations: busiest.fold(0.0, f64::max),
-            is_reduction: false,
-            is_strided: false,
+            is_reduction: hindrances.has_iter_args,
+            is_scalar: hindrances.has_calls,
         };
         for stream in streams {
             shape.depth = shape.depth.max(stream.sweeps.len());
-            let last = stream.sweeps.iter().rfind(|sweep| sweep.trips > 1.0);
+            let last = stream.innermost();
             if let Some(last) = last.filter(|_| stream.repeats(usize::MAX) == shape.iterations) {
                 shape.is_reduction |= stream.is_write && last.stride == 0.0;
-                shape.is_strided |= last.stride > stream.cell;
+                shape.is_reduction |= streams.iter().any(|read| stream.feeds_back(read));
+                shape.is_scalar |= last.stride > stream.cell || stream.is_uneven;
             }
         }
         shape
@@ -144,7 +145,7 @@ impl Innermost {
 
     fn cycles(self, work: f64, gain: f64) -> f64 {
         CYCLES_PER_OPERATION
-            * match (self.is_reduction, self.is_strided) {
+            * match (self.is_reduction, self.is_scalar) {
                 (true, _) => work.max(self.iterations * HIDDEN_BY_LATENCY),
                 (false, true) => work,
                 (false, false) => work / gain,
@@ -179,7 +180,7 @@ impl Part {
         } else {
             nest.accesses().for_each(&mut add);
         }
-        let mut shape = Innermost::of(&streams);
+        let mut shape = Innermost::of(&streams, nest.hindrances);
         if streams.is_empty() {
             shape.depth = nest.depth;
         }

@@ -27,6 +27,10 @@ pub(super) struct Stream {
     pub is_write: bool,
     /// The bytes in one cell.
     pub cell: f64,
+    /// Whether a subscript divides the innermost variable, and so does not move evenly.
+    pub is_uneven: bool,
+    /// The constant part of its address.
+    offset: f64,
     /// From the outermost loop inwards.
     pub sweeps: SmallVec<[Sweep; 4]>,
 }
@@ -55,7 +59,14 @@ impl Stream {
     }
 
     fn new(access: &Access, sweeps: SmallVec<[Sweep; 4]>) -> Self {
+        let indices = access.cell.iter().flatten().zip(&access.geometry.strides);
+        let offsets = indices.map(|(index, &stride)| index.offset() as f64 * stride as f64);
+        let is_innermost = |value: Value| value.level() == access.domain.loops.len().checked_sub(1);
+        let mut terms = access.cell.iter().flatten().flat_map(Expr::terms);
         Self {
+            is_uneven: terms
+                .any(|(atom, _)| !matches!(atom, Atom::Value(_)) && atom.mentions(&is_innermost)),
+            offset: offsets.sum(),
             class: access.class,
             is_write: access.is_write,
             cell: access.geometry.cell as f64,
@@ -89,6 +100,25 @@ impl Stream {
                 .is_none_or(|sweep| sweep.stride <= LINE)
                 || (length >= 4.0 * LINE && runs == 1.0),
         }
+    }
+
+    /// The innermost loop that runs more than once.
+    pub fn innermost(&self) -> Option<&Sweep> {
+        self.sweeps.iter().rfind(|sweep| sweep.trips > 1.0)
+    }
+
+    /// Whether this write meets `read` a few iterations of the innermost loop away, as in
+    /// `a[i] = a[i - 1] + x`.
+    pub fn feeds_back(&self, read: &Stream) -> bool {
+        const FEW: f64 = 8.0;
+        let distance = (self.offset - read.offset).abs();
+        self.is_write
+            && !read.is_write
+            && self.keeps_pace_with(read, usize::MAX)
+            && distance > 0.0
+            && self
+                .innermost()
+                .is_some_and(|sweep| distance <= FEW * sweep.stride)
     }
 
     fn innermost_move(&self) -> Option<&Sweep> {
