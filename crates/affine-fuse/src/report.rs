@@ -49,6 +49,10 @@ pub enum Refusal {
     /// Fusion is legal, but would add this fraction of work.
     #[error("it would add {:.0}% more work, which is over the recomputation limit", .0 * 100.0)]
     Recomputation(f64),
+    /// Fusion is legal, but would add this fraction of work inside a nest that has already used
+    /// its allowance for recomputation.
+    #[error("it would add {:.0}% more work, inside a nest that already repeats work", .0 * 100.0)]
+    RecomputationAgain(f64),
     /// Fusion is legal, but is estimated to take this many times as long.
     #[error("it is legal, but is estimated to take {0:.2} times as long")]
     Slower(f64),
@@ -61,7 +65,10 @@ pub enum Refusal {
 impl Refusal {
     /// Whether the fusion was found legal.
     pub(crate) fn is_about_cost(&self) -> bool {
-        matches!(self, Self::Recomputation(_) | Self::Slower(_))
+        matches!(
+            self,
+            Self::Recomputation(_) | Self::RecomputationAgain(_) | Self::Slower(_)
+        )
     }
 }
 

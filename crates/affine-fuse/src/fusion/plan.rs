@@ -106,7 +106,12 @@ pub(super) fn plan(request: &Request, context: &Context) -> Result<Plan, Refusal
             refusal = new;
         }
     }
-    Err(refusal)
+    Err(match refusal {
+        Refusal::Recomputation(extra) if extra <= context.options.work_limit() => {
+            Refusal::RecomputationAgain(extra)
+        }
+        other => other,
+    })
 }
 
 /// Refuses a legal plan that would make the program slower.

@@ -84,6 +84,22 @@ fn a_slice_that_only_repeats_is_refused_for_its_cost() {
 }
 
 #[test]
+fn a_spent_allowance_is_not_called_a_limit_passed() {
+    // The outer fusion repeats the producer, and the inner one would repeat it further.
+    let consumer = "affine.for %r = 0 to 8 { affine.for %s = 0 to 8 {
+        %x = affine.load %t[%r] : !v
+        affine.for %k = 0 to 3 { %y = affine.load %t[%k + 4] : !v affine.store %y, %b[%s] : !v }
+    } }\n";
+    let producer = copy("%a[%i]", "%t[%i]");
+    let text = function(&format!("%t = memref.alloc() : !v\n{producer}{consumer}"));
+    let found = refusals(&text, &Options::new().recomputation_limit(100.0));
+    assert!(
+        matches!(found[..], [Refusal::RecomputationAgain(_)]),
+        "{found:?}"
+    );
+}
+
+#[test]
 fn what_only_maximal_fuses_is_never_blamed_on_a_dependence() {
     let mut compared = 0;
     for seed in 0..500 {
