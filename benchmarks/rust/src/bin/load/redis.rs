@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::ops::Range;
+use std::os::linux::net::TcpStreamExt;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -57,6 +58,10 @@ impl Client {
         self.stream.get_mut().write_all(&self.unsent)?;
         self.unsent.clear();
         for _ in 0..std::mem::take(&mut self.unanswered) {
+            // mini-redis holds back its next reply until this one is acknowledged.
+            if self.stream.buffer().is_empty() {
+                self.stream.get_ref().set_quickack(true)?;
+            }
             let mut reply = String::new();
             self.stream.read_line(&mut reply)?;
             match reply.as_bytes() {
