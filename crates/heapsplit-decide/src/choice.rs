@@ -12,7 +12,7 @@ pub struct Choice {
     /// The hint that it should get.
     pub alloc_type: AllocType,
     /// What that hint is worth when not all can be had: the bytes that the context holds at a
-    /// peak, or its mean over the run if that is more. Where falls were not recorded, it is all the
+    /// peak, or its mean over the run if that is more. If no run was watched for falls, it is all the
     /// bytes that the context allocated.
     pub worth: u64,
     /// Why it has this type.

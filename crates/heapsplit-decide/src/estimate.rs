@@ -56,7 +56,7 @@ pub enum NoGain {
     Unknown,
     /// No fall was recorded.
     NoFall,
-    /// The memory comes back with one heap too.
+    /// What falls comes back with one heap too.
     NothingPinned,
     /// What stays and what goes come from the same calls.
     SameCalls,
@@ -117,8 +117,7 @@ impl Trough {
     fn why_none_is_wanted(self, profile: &Profile) -> NoGain {
         let matters = |bytes: u64| bytes as f64 >= WORTHWHILE * self.resident.before as f64;
         // Contexts that lose only a part of their bytes pin their own pages too.
-        let parted = |it: &FallSums| it.at_peaks.saturating_sub(it.at_troughs);
-        let by_own_kind = |it: &FallSums| it.pinned_by_stragglers.max(it.pinned.min(parted(it)));
+        let by_own_kind = |it: &FallSums| it.pinned_by_stragglers.max(it.pinned.min(it.fallen()));
         match matters(mean(profile, by_own_kind)) {
             true => NoGain::SameCalls,
             false => NoGain::NothingPinned,

@@ -2,6 +2,7 @@
 
 use heapsplit_profile::{AllocType, Classification, Context, FallSums, Profile};
 
+use crate::model::bytes_per_run;
 use crate::{Choice, Options, Reason};
 
 /// The smallest contexts get no hint while together they hold under this share of what the heap
@@ -25,7 +26,7 @@ pub(crate) fn choose(
 ) -> Vec<Choice> {
     let rule = Rule {
         falls: profile.fall_count().max(1),
-        runs: profile.watched_runs().max(1),
+        runs: profile.watched_runs(),
         has_lifetime_types: options.has_lifetime_types(profile),
         cold_line: (!options.has_cold_threshold()).then_some(cold_line),
     };
@@ -36,8 +37,9 @@ pub(crate) fn choose(
 }
 
 struct Rule {
-    // Both are at least 1, to take means with.
+    /// At least 1, to take means with.
     falls: u64,
+    /// Those that were watched for falls.
     runs: u64,
     has_lifetime_types: bool,
     /// `None` if the thresholds say what is cold.
@@ -54,21 +56,24 @@ impl Rule {
             }
             _ => (class, Reason::Thresholds),
         };
-        let held = |sums: FallSums| (sums.at_peaks / self.falls).max(self.mean_bytes(context));
+        let at_peak = context.falls().unwrap_or_default().at_peaks / self.falls;
+        let worth = match self.runs {
+            0 => context.bytes(),
+            _ => at_peak.max(self.mean_bytes(context)),
+        };
         Choice {
             alloc_type,
-            worth: context.falls().map_or(context.bytes(), held),
+            worth,
             reason,
         }
     }
 
     fn by_falls(&self, context: Context<'_>, sums: FallSums) -> (AllocType, Reason) {
-        let fallen = sums.at_peaks.saturating_sub(sums.at_troughs);
         let surviving = context.surviving_share().unwrap_or(0.0);
         let is_idle = (context.touched_share().zip(self.cold_line)).is_some_and(|it| it.0 < it.1);
-        if fallen > sums.at_troughs {
+        if sums.mostly_goes() {
             // A few stragglers can keep the pages of every context that falls with them.
-            match fallen > sums.pinned_by_stragglers {
+            match sums.fallen() > sums.pinned_by_stragglers {
                 true => (AllocType::MidLived, Reason::Falls),
                 false => (AllocType::NotCold, Reason::Stragglers),
             }
@@ -78,7 +83,8 @@ impl Rule {
         } else if sums.gone > sums.at_peaks / self.falls / 2 {
             // Sessions outlast many small falls, such as those of batches, before their own.
             (AllocType::NotCold, Reason::FallsSometimes)
-        } else if surviving >= LEAST_SURVIVING || sums.at_troughs > context.bytes() / MOST_TURNOVER
+        } else if surviving >= LEAST_SURVIVING
+            || sums.at_troughs > context.watched_bytes() / MOST_TURNOVER
         {
             (AllocType::LongLived, Reason::Stays)
         } else {
@@ -87,7 +93,7 @@ impl Rule {
     }
 
     fn mean_bytes(&self, context: Context<'_>) -> u64 {
-        (context.bytes() as f64 * context.run_share().unwrap_or(0.0)) as u64 / self.runs
+        (bytes_per_run(context, self.runs) * context.run_share().unwrap_or(0.0)) as u64
     }
 
     /// What the heap holds at a trough, or on average if it never falls.

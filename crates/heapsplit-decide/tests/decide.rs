@@ -95,6 +95,24 @@ fn the_estimate_follows_the_hints_that_are_delivered() {
 }
 
 #[test]
+fn survivors_pin_only_blocks_of_like_size() {
+    let mut sums = FallSums::default();
+    (sums.at_peaks, sums.at_troughs) = (50 * MB, 28 * MB);
+    let buffers = Measures::new(50, 50 * MB).falls(sums);
+    let profile = profile(1, [held(20, 0, 0), held(2, 2, 20), buffers]);
+    assert_eq!(decide(&profile, &Options::new()).types()[0], MidLived);
+    let resident = best_case(&profile).trough.unwrap().resident;
+    assert_eq!((resident.before - resident.after) / MB, 20);
+}
+
+#[test]
+fn runs_that_were_not_watched_are_worth_what_they_hold_too() {
+    let unwatched = Measures::new(MB, 1000 * MB).run_share(0.001);
+    let decision = decide(&profile(1, [held(90, 0, 0), unwatched]), &Options::new());
+    assert_eq!(decision.choices()[1].worth, MB);
+}
+
+#[test]
 fn each_lack_of_a_gain_has_its_own_cause() {
     for (falls, contexts, cause) in [
         (0, vec![kept(MB, 64, 32, 0.0..1.0)], NoGain::NoFall),

@@ -22,6 +22,18 @@ pub struct FallSums {
     pub pinned_by_stragglers: u64,
 }
 
+impl FallSums {
+    /// The bytes that went from peak to trough.
+    pub fn fallen(&self) -> u64 {
+        self.at_peaks.saturating_sub(self.at_troughs)
+    }
+
+    /// Whether that is over half of them.
+    pub fn mostly_goes(&self) -> bool {
+        self.fallen() > self.at_troughs
+    }
+}
+
 impl Measures {
     /// Says that the run was watched for falls, and what the context held in them.
     pub fn falls(mut self, sums: FallSums) -> Self {
@@ -43,6 +55,11 @@ impl Measures {
 }
 
 impl Context<'_> {
+    /// The bytes that it allocated in the runs that were watched for falls.
+    pub fn watched_bytes(&self) -> u64 {
+        self.sum(Field::WatchedBytes)
+    }
+
     /// What it held in the recorded falls. All is 0 if its runs were watched but had none.
     pub fn falls(&self) -> Option<FallSums> {
         let sums = FallSums {
@@ -53,7 +70,7 @@ impl Context<'_> {
             pinned_by_stragglers: self.sum(Field::PinnedByStragglers),
         };
         // The child of a `fork` holds bytes that it did not allocate.
-        (self.sum(Field::WatchedBytes) > 0 || sums != FallSums::default()).then_some(sums)
+        (self.watched_bytes() > 0 || sums != FallSums::default()).then_some(sums)
     }
 }
 

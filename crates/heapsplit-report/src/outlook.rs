@@ -128,9 +128,10 @@ fn words(cause: NoGain) -> &'static str {
         NoGain::NoFall => {
             "no fall was recorded; record a peak, and let the program run on after it"
         }
-        NoGain::NothingPinned => "the memory already comes back with one heap",
+        NoGain::NothingPinned => "what falls comes back with one heap too",
         NoGain::SameCalls => "what stays and what goes come from the same calls",
-        _ => "the contexts that matter missed their hints",
+        NoGain::HintsMissing => "the contexts that matter missed their hints",
+        _ => "the profile does not say why",
     }
 }
 

@@ -1,4 +1,4 @@
-/* mimalloc, with what the heaps need of it and its public interface lacks. This file reads its
+/* mimalloc, with what the runtimes need of it and its public interface lacks. This file reads its
  * private structures, which is why Cargo.toml pins its exact version. */
 #include "../src/static.c"
 
@@ -58,6 +58,12 @@ void mix_free_and_leave(void *block, _Atomic(bool) *is_passing) {
 void mix_theap_release_empty_pages(mi_theap_t *theap) {
   mi_theap_collect(theap, false);
   _mi_theap_collect_retired(theap, true);
+}
+
+/* How many blocks the page around any address has made room for, or 0 if there is no page. */
+size_t mix_page_capacity(const void *address) {
+  const mi_page_t *page = _mi_safe_ptr_page(address);
+  return page == NULL ? 0 : page->capacity;
 }
 
 /* An arena is cut into slices of 64 KiB, and marks those that were freed and not yet purged.

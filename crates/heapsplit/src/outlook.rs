@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use heapsplit_decide::Decision;
-use heapsplit_profile::{AllocType, FallSums, Frame, Profile, demangle};
+use heapsplit_profile::{AllocType, Frame, Profile, demangle};
 use heapsplit_report::{Outlook, Pin, Place};
 
 use crate::files;
@@ -40,10 +40,6 @@ pub(crate) fn place(profile: &Profile, index: u32) -> Place {
     Place::new(name, file.to_owned(), line)
 }
 
-fn mostly_goes(sums: FallSums) -> bool {
-    sums.at_troughs < sums.at_peaks / 2
-}
-
 /// Groups the contexts that pin memory by the line that is most likely to tell the user why.
 fn pins(profile: &Profile) -> Vec<Pin> {
     let falls = profile.fall_count().max(1);
@@ -55,14 +51,14 @@ fn pins(profile: &Profile) -> Vec<Pin> {
     let mut held = vec![[0_u64; 2]; profile.frames().len()];
     for (_, context, sums) in watched() {
         for &frame in context.stack() {
-            let bytes = &mut held[frame as usize][usize::from(mostly_goes(sums))];
+            let bytes = &mut held[frame as usize][usize::from(sums.mostly_goes())];
             *bytes = bytes.saturating_add(sums.at_peaks);
         }
     }
     let authors = authors(profile);
     let mut pins: BTreeMap<(Place, bool), Pin> = BTreeMap::new();
     for (index, context, sums) in watched().filter(|it| it.2.pinned >= falls) {
-        let stragglers = mostly_goes(sums);
+        let stragglers = sums.mostly_goes();
         // A frame that serves both kinds of memory, like a wrapper around `malloc`, says little.
         let is_telling = |frame: u32| {
             let bytes = held[frame as usize];

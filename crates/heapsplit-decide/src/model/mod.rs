@@ -16,6 +16,15 @@ pub(crate) fn is_recorded(profile: &Profile) -> bool {
     (profile.contexts()).any(|it| it.touched_share().is_some() || it.falls().is_some())
 }
 
+/// What a context allocates in one run, given the profile's watched runs. Others are not counted,
+/// so a context that only those have is taken whole.
+pub(crate) fn bytes_per_run(context: Context<'_>, runs: u64) -> f64 {
+    match context.watched_bytes() {
+        0 => context.bytes() as f64,
+        bytes => bytes as f64 / runs.max(1) as f64,
+    }
+}
+
 /// Each context with its heap, which is the not-cold one past the end of `types`.
 fn placed<'a>(
     profile: &'a Profile,

@@ -9,7 +9,7 @@ use std::ops::{Range, RangeInclusive};
 
 use heapsplit_profile::{AllocType, Context, Profile};
 
-use super::{placed, size_class};
+use super::{bytes_per_run, placed, size_class};
 
 const PAGE: f64 = 4096.0;
 /// The share of the run that a window can be: the recorder ends with 16 to 32 of them.
@@ -21,11 +21,11 @@ const PHASES: usize = 32;
 
 /// In bytes.
 pub(crate) fn touched(profile: &Profile, types: &[AllocType]) -> f64 {
-    let (window, runs) = (window(profile), profile.watched_runs().max(1) as f64);
+    let (window, runs) = (window(profile), profile.watched_runs());
     let mut pools: BTreeMap<(AllocType, u32), [Pool; PHASES]> = BTreeMap::new();
     for (context, heap) in placed(profile, types) {
-        let (whole, born) = (Pool::of(context, window), phases(context));
-        let share = 1.0 / born.len() as f64 / runs;
+        let (whole, born) = (Pool::of(context, window, runs), phases(context));
+        let share = 1.0 / born.len() as f64;
         for pool in &mut pools.entry((heap, size_class(context))).or_default()[born] {
             pool.add(&whole, share);
         }
@@ -64,8 +64,8 @@ struct Pool {
 }
 
 impl Pool {
-    fn of(context: Context<'_>, window: f64) -> Self {
-        let bytes = context.bytes() as f64;
+    fn of(context: Context<'_>, window: f64, runs: u64) -> Self {
+        let bytes = bytes_per_run(context, runs);
         let live = bytes * context.run_share().unwrap_or(0.0);
         let touched = context.touched_share().unwrap_or(1.0);
         // Neighbours are filled together, so that first touch says nothing about mixing.

@@ -29,6 +29,7 @@ unsafe extern "C" {
     pub safe fn mi_malloc_aligned(size: usize, alignment: usize) -> *mut u8;
     pub safe fn mi_zalloc_aligned(size: usize, alignment: usize) -> *mut u8;
     pub safe fn mi_good_size(size: usize) -> usize;
+    pub safe fn mix_page_capacity(address: usize) -> usize;
     pub fn mi_free(block: *mut u8);
     pub fn mi_usable_size(block: *const u8) -> usize;
     pub fn mi_heap_of(block: *const u8) -> *mut Heap;

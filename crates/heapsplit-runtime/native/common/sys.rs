@@ -115,7 +115,6 @@ unsafe extern "C" {
         offset: i64,
     ) -> *mut u8;
     pub fn mremap(from: *mut u8, old_size: usize, size: usize, flags: c_int, ...) -> *mut u8;
-    pub fn mincore(start: usize, size: usize, flags: *mut u8) -> c_int;
     pub fn munmap(at: *mut u8, size: usize) -> c_int;
     pub fn madvise(at: *mut u8, size: usize, advice: c_int) -> c_int;
     pub fn syscall(number: c_long, ...) -> c_long;
@@ -197,10 +196,20 @@ pub fn reserve(size: usize, alignment: usize) -> Option<*mut u8> {
     }
 }
 
-pub fn with_signals_blocked<T>(action: impl FnOnce() -> T) -> T {
+/// Returns the signals that were blocked before.
+pub fn block_signals() -> SignalSet {
     let mut before = [0; 16];
     pthread_sigmask(SIG_SETMASK, &[u64::MAX; 16], &mut before);
+    before
+}
+
+pub fn restore_signals(blocked: &SignalSet) {
+    pthread_sigmask(SIG_SETMASK, blocked, &mut [0; 16]);
+}
+
+pub fn with_signals_blocked<T>(action: impl FnOnce() -> T) -> T {
+    let before = block_signals();
     let result = action();
-    pthread_sigmask(SIG_SETMASK, &before, &mut [0; 16]);
+    restore_signals(&before);
     result
 }

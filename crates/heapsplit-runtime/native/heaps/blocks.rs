@@ -51,7 +51,7 @@ fn allocate_slowly(size: usize, alignment: usize, zeroed: bool, heap: usize) -> 
     if size >= LARGE {
         purging::count_large_block();
     }
-    purging::review();
+    inside.iter().for_each(purging::review);
     let mut block = match registry::open(heap, inside.as_ref()) {
         // SAFETY: heaps are never deleted.
         Some(heap) if zeroed => unsafe { mi_heap_zalloc_aligned(heap, size, alignment) },
@@ -150,9 +150,9 @@ unsafe fn free_slowly(block: *mut u8, may_start_thread: bool) {
     if block.is_null() {
         return;
     }
-    let _inside = thread::enter();
+    let inside = thread::enter();
     if may_start_thread {
-        sys::keeping_errno(purging::review);
+        sys::keeping_errno(|| inside.iter().for_each(purging::review));
     }
     // SAFETY: mimalloc frees a block of any heap from any thread.
     unsafe { mi_free(block) }

@@ -13,6 +13,7 @@ use core::sync::atomic::{AtomicBool, AtomicU32};
 
 use crate::common::mimalloc::mi_register_deferred_free;
 use crate::common::{PAGE_SIZE, sys};
+use crate::gate::Inside;
 use crate::{arenas, background, cold, gate, thread, threading};
 
 /// The bytes that may be faulted in, beyond one and a half times the peak resident size, before
@@ -42,7 +43,10 @@ fn purge_at_once() {
 ///
 /// The slow path of allocation calls this, since a thread cannot be started from just anywhere.
 /// The functions below only take note of a need, and send the next allocation that way.
-pub fn review() {
+///
+/// The caller must have a gate. One without may be the last thread, running the exit handlers, and a
+/// background thread that came and went then would call `exit` a second time.
+pub fn review(_: &Inside) {
     look_for_first_thread();
     let needs_delay = NEEDS_DELAY.load(Relaxed);
     let needs_sweeps = needs_delay || HAS_THREADS.load(Relaxed) || gate::owners() > 1;

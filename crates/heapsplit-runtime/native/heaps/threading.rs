@@ -24,11 +24,15 @@ const STACK_SIZE: usize = 8 << 20;
 /// `pthread_attr_t`
 type Attributes = [u64; 7];
 
-/// `pthread_mutex_t`
-#[repr(transparent)]
-pub struct Mutex(UnsafeCell<[u64; 5]>);
+/// A `pthread_mutex_t` whose holder takes no signals. A handler that calls `exit` would otherwise
+/// wait for the mutex that its own thread holds.
+#[repr(C)]
+pub struct Mutex {
+    inner: UnsafeCell<[u64; 5]>,
+    holders_signals: UnsafeCell<sys::SignalSet>,
+}
 
-// SAFETY: only glibc touches the contents.
+// SAFETY: only glibc touches the first field, and only the holder the second.
 unsafe impl Sync for Mutex {}
 
 unsafe extern "C" {
@@ -48,15 +52,24 @@ unsafe extern "C" {
 
 impl Mutex {
     pub const fn new() -> Self {
-        Self(UnsafeCell::new([0; 5]))
+        Self {
+            inner: UnsafeCell::new([0; 5]),
+            holders_signals: UnsafeCell::new([0; 16]),
+        }
     }
 
     pub fn lock(&self) {
+        let before = sys::block_signals();
         pthread_mutex_lock(self);
+        // SAFETY: this thread is the holder.
+        unsafe { self.holders_signals.get().write(before) };
     }
 
     pub fn unlock(&self) {
+        // SAFETY: this thread is the holder.
+        let before = unsafe { self.holders_signals.get().read() };
         pthread_mutex_unlock(self);
+        sys::restore_signals(&before);
     }
 
     pub fn hold<T>(&self, action: impl FnOnce() -> T) -> T {

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 use core::ptr::null_mut;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
 
 use crate::common::mimalloc::*;
@@ -20,7 +20,7 @@ const SIZE_BITS: u32 = 40;
 
 static ARENA: AtomicUsize = AtomicUsize::new(0);
 static HEAP: AtomicPtr<Heap> = AtomicPtr::new(null_mut());
-/// For each chunk, whether it has ever held a part of a block, and whether the start of one.
+/// For each chunk, whether it has ever held a part of a block, and whether a live one may start in it.
 static USED: [AtomicBool; CHUNKS] = [const { AtomicBool::new(false) }; CHUNKS];
 static STARTED_IN: [AtomicBool; CHUNKS] = [const { AtomicBool::new(false) }; CHUNKS];
 /// How many forks lie between the first process and this one.
@@ -263,30 +263,46 @@ pub unsafe fn usable_size(block: *mut u8) -> usize {
     unsafe { (*header_of(block)).size() }
 }
 
-/// The parts of the arena that have ever held a block.
-pub fn used_chunks() -> impl Iterator<Item = Range<usize>> {
-    chunks_in(&USED)
+pub use free as free_for_rust;
+
+pub fn trim() {
+    mi_collect(true);
 }
 
-fn chunks_in(marks: &'static [AtomicBool]) -> impl Iterator<Item = Range<usize>> {
+/// The parts of the arena that have ever held a block.
+pub fn used_chunks() -> impl Iterator<Item = Range<usize>> {
+    chunks_in(&USED).map(|it| it.1)
+}
+
+fn chunks_in(marks: &[AtomicBool]) -> impl Iterator<Item = (&AtomicBool, Range<usize>)> {
     let starts = (ARENA.load(Relaxed)..).step_by(CHUNK_SIZE);
     (marks.iter().zip(starts))
         .filter(|it| it.0.load(Relaxed))
-        .map(|(_, start)| start..start + CHUNK_SIZE)
+        .map(|(mark, start)| (mark, start..start + CHUNK_SIZE))
 }
 
 /// Visits the live blocks in order of address.
 pub fn for_each_live(mut visit: impl FnMut(usize, &Header)) {
     let mut next = 0;
-    for chunk in chunks_in(&STARTED_IN) {
+    for chunk in used_chunks() {
         next = for_each_live_in(next.max(chunk.start)..chunk.end, &mut visit);
     }
 }
 
-pub use free as free_for_rust;
-
-pub fn trim() {
-    mi_collect(true);
+/// The same for a walk that is repeated, and so must not cost as much as the heap's largest size.
+/// It passes over the chunks that it last found empty. Only the holder of the lock may call this.
+pub fn for_each_live_again(mut visit: impl FnMut(usize, &Header)) {
+    let mut next = 0;
+    for (mark, chunk) in chunks_in(&STARTED_IN) {
+        // This comes first, so that a block which is allocated during the walk marks it again.
+        mark.store(false, SeqCst);
+        let mut is_empty = true;
+        next = for_each_live_in(next.max(chunk.start)..chunk.end, |address, header| {
+            is_empty = false;
+            visit(address, header);
+        });
+        mark.fetch_or(!is_empty, Relaxed);
+    }
 }
 
 /// Finds the live blocks that start in a part of the arena by their seals, and returns where the

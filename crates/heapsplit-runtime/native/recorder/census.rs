@@ -98,7 +98,7 @@ pub fn read(ignores_newer: bool) {
 }
 
 fn count_bytes() {
-    blocks::for_each_live(|_, header| {
+    blocks::for_each_live_again(|_, header| {
         let (reading, size) = (&table()[header.context()].reading, header.size() as u64);
         add(&reading.at_peak, size * u64::from(PEAK.is_after(header)));
         add(

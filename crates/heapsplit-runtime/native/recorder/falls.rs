@@ -8,7 +8,7 @@
 //! replaces any earlier one of that fall. The last reading stands once the heap grows again or the
 //! program ends. A teardown has no such rest after it, and is never read.
 
-use core::cell::UnsafeCell;
+use core::cell::Cell;
 use core::sync::atomic::AtomicI64;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -35,13 +35,14 @@ const REST_DIVISOR: u32 = 4;
 
 /// The live bytes of the blocks that share pages.
 static LIVE: AtomicI64 = AtomicI64::new(0);
-static WATCH: Locked = Locked(UnsafeCell::new(Watch::new()));
+static WATCH: Locked = Locked(Cell::new(Watch::new()));
 
-struct Locked(UnsafeCell<Watch>);
+struct Locked(Cell<Watch>);
 
 // SAFETY: only `with_watch` reaches inside, and it holds the lock.
 unsafe impl Sync for Locked {}
 
+#[derive(Clone, Copy)]
 struct Watch {
     largest: i64,
     peak: i64,
@@ -104,7 +105,7 @@ fn report(recording: &Recording) {
     lock::with(|| with_watch(|it| it.observe(LIVE.load(Relaxed), clock::bytes(recording))));
 }
 
-/// Closes the last fall. If a signal has interrupted the holder of the lock, it is left out.
+/// Closes the last fall.
 pub fn finish() {
     lock::with_patience(|| with_watch(|it| it.finish(LIVE.load(Relaxed))));
 }
@@ -115,10 +116,12 @@ pub fn restart() {
     census::restart();
 }
 
-/// The caller holds the lock, and did not before.
+/// The caller holds the lock. The action works on a copy, so that a signal which ends the program
+/// meanwhile finds the state from before it.
 fn with_watch(action: impl FnOnce(&mut Watch)) {
-    // SAFETY: the lock keeps out other threads, and this thread's own signal handlers.
-    action(unsafe { &mut *WATCH.0.get() });
+    let mut watch = WATCH.0.get();
+    action(&mut watch);
+    WATCH.0.set(watch);
 }
 
 impl Watch {

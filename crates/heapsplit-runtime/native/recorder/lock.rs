@@ -1,39 +1,49 @@
 //! The one lock, for rare events: a new context, the end of a window, a change in live bytes.
 
-use core::sync::atomic::AtomicBool;
-use core::sync::atomic::Ordering::{Acquire, Release};
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::clock;
 use crate::common::{sys, thread_local_symbol};
 
-static LOCKED: AtomicBool = AtomicBool::new(false);
-
-// How often this thread holds the lock. Instrumented signal and fork handlers can ask again.
-thread_local_symbol!("heapsplit_lock_depth", depth, usize);
-
+const NOBODY: usize = 0;
 /// How long [`with_patience`] waits: longer than a census of a large heap takes.
 const PATIENCE_MILLIS: u32 = 5000;
 
+/// A thread is known by the address of its own variable below.
+static HOLDER: AtomicUsize = AtomicUsize::new(NOBODY);
+
+// How often the holder has asked again, which instrumented signal and fork handlers can do.
+thread_local_symbol!("heapsplit_lock_repeats", repeats, usize);
+
+fn is_holder() -> bool {
+    HOLDER.load(Relaxed) == repeats().addr()
+}
+
+fn try_acquire() -> bool {
+    (HOLDER.compare_exchange(NOBODY, repeats().addr(), Acquire, Relaxed)).is_ok()
+}
+
 /// Returns whether this thread did not hold the lock already.
 pub fn acquire() -> bool {
-    // SAFETY: only this thread uses its variable.
-    let before = unsafe { depth().read_volatile() };
-    // SAFETY: as above.
-    unsafe { depth().write_volatile(before + 1) };
-    while before == 0 && LOCKED.swap(true, Acquire) {
+    if is_holder() {
+        // SAFETY: only this thread uses its variable.
+        unsafe { repeats().write_volatile(repeats().read_volatile() + 1) };
+        return false;
+    }
+    while !try_acquire() {
         sys::sched_yield();
     }
-    before == 0
+    true
 }
 
 pub fn release() {
     // SAFETY: only this thread uses its variable.
-    let after = unsafe { depth().read_volatile() } - 1;
-    if after == 0 {
-        LOCKED.store(false, Release);
+    match unsafe { repeats().read_volatile() } {
+        0 => HOLDER.store(NOBODY, Release),
+        // SAFETY: as above.
+        more => unsafe { repeats().write_volatile(more - 1) },
     }
-    // SAFETY: as above.
-    unsafe { depth().write_volatile(after) };
 }
 
 /// Does nothing if this thread was interrupted while it held the lock.
@@ -43,21 +53,19 @@ pub fn with<T>(action: impl FnOnce() -> T) -> Option<T> {
     result
 }
 
-/// Like [`with`], but gives up if the lock stays taken, since its holder may never run again.
-/// The caller has blocked signals.
-pub fn with_patience<T>(action: impl FnOnce() -> T) -> Option<T> {
-    // SAFETY: only this thread uses its variable.
-    if unsafe { depth().read_volatile() } > 0 {
-        return None;
+/// For the end of the process. It acts even if this thread was interrupted while it held the lock,
+/// and gives up if another keeps the lock, since that one may never run again.
+pub fn with_patience(action: impl FnOnce()) {
+    if is_holder() {
+        return action();
     }
     let start = clock::millis();
-    while LOCKED.swap(true, Acquire) {
+    while !try_acquire() {
         if clock::millis().wrapping_sub(start) > PATIENCE_MILLIS {
-            return None;
+            return;
         }
         sys::sched_yield();
     }
-    let result = action();
-    LOCKED.store(false, Release);
-    Some(result)
+    action();
+    release();
 }

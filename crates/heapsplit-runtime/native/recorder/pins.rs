@@ -1,8 +1,7 @@
 //! Charging the free space on mimalloc's pages to the survivors that keep those pages resident.
 
 use crate::blocks::{self, Header};
-use crate::common::mimalloc::mi_good_size;
-use crate::common::{PAGE_SIZE, sys};
+use crate::common::mimalloc::{mi_good_size, mix_page_capacity};
 
 /// The sizes of mimalloc's pages, each after the largest block that goes on such a page. It gives
 /// memory back a whole page at a time, and aligns each to its size.
@@ -44,7 +43,7 @@ pub fn charge(
         });
     };
     let mut current: Option<Page> = None;
-    blocks::for_each_live(|address, header| {
+    blocks::for_each_live_again(|address, header| {
         if counts(header) {
             let finished = current.take_if(|page| address >= page.start + page.size);
             finished.iter().for_each(&mut settle);
@@ -59,9 +58,9 @@ pub fn charge(
 struct Page {
     start: usize,
     size: usize,
-    /// What a block takes here, with its header.
-    slot: usize,
-    /// What it would take in a build with no headers.
+    /// How many blocks it has made room for. The rest of a young page is not resident yet.
+    slots: u64,
+    /// What a block would take in a build with no headers.
     bare_slot: usize,
     survivors: u64,
     stragglers: u64,
@@ -69,27 +68,21 @@ struct Page {
 
 impl Page {
     fn around(address: usize, header: &Header) -> Self {
-        let slot = mi_good_size(header.footprint());
-        let size = match slot <= SMALL_PAGE.0 {
+        let size = match header.footprint() <= SMALL_PAGE.0 {
             true => SMALL_PAGE.1,
             false => MEDIUM_PAGE.1,
         };
         Self {
             start: address - address % size,
             size,
-            slot,
+            slots: mix_page_capacity(address) as u64,
             bare_slot: mi_good_size(header.size()),
             survivors: 0,
             stragglers: 0,
         }
     }
 
-    /// A page is filled from its start, so the end of a young one is not resident yet.
     fn free_bytes(&self) -> u64 {
-        let mut flags = [0; MEDIUM_PAGE.1 / PAGE_SIZE];
-        // SAFETY: the page is mapped, and there is a flag for each of the system's pages in it.
-        unsafe { sys::mincore(self.start, self.size, flags.as_mut_ptr()) };
-        let resident = PAGE_SIZE * flags.iter().filter(|&it| it & 1 == 1).count();
-        ((resident / self.slot) as u64).saturating_sub(self.survivors) * self.bare_slot as u64
+        self.slots.saturating_sub(self.survivors) * self.bare_slot as u64
     }
 }

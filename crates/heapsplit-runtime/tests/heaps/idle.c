@@ -289,6 +289,35 @@ static void main_ends_alone(void) {
   pthread_exit(NULL);
 }
 
+/* It outlasts a tick, in which a background thread that it started would end. */
+static void allocate_slowly_at_exit(void) {
+  free(filled(SIZE, HEAPSPLIT_DEFAULT, 1));
+  usleep(600000);
+  puts("ok");
+}
+
+static void *do_nothing(void *unused) { return unused; }
+
+static void exit_handler_after_main(void) {
+  atexit(allocate_slowly_at_exit);
+  spawn(do_nothing);
+  pthread_exit(NULL);
+}
+
+static void exit_at_once(int signal) { exit(signal - SIGUSR1); }
+
+/* The signal is on its way while the parent is still inside `fork` or `malloc_trim`. */
+static void fork_until_signalled(void) {
+  signal(SIGUSR1, exit_at_once);
+  for (pid_t parent = getpid();; malloc_trim(0)) {
+    if (fork() == 0) _exit(kill(parent, SIGUSR1));
+  }
+}
+
+static void exit_from_a_handler(void) {
+  for (int round = 0; round < 20; round++) in_child(fork_until_signalled);
+}
+
 static void is_paged_out(void) {
   filled((size_t)32 * MEGABYTE, HEAPSPLIT_COLD, 9);
   EVENTUALLY(resident_megabytes() < LITTLE);
@@ -314,6 +343,8 @@ int main(int argc, char **argv) {
                                         {"forks-during-sweeps", forks_during_sweeps},
                                         {"main-ends-first", main_ends_first},
                                         {"main-ends-alone", main_ends_alone},
+                                        {"exit-handler-after-main", exit_handler_after_main},
+                                        {"exit-from-a-handler", exit_from_a_handler},
                                         {"advice-in-child", advice_in_child},
                                         {NULL, NULL}};
   /* A hang fails too, even if only the runtime's thread is left, which blocks SIGALRM. */

@@ -65,6 +65,11 @@ fn the_thread_survives_fork_and_does_not_outlive_the_program() {
 }
 
 #[test]
+fn exit_runs_once_and_to_its_end_wherever_it_is_called() {
+    pass(&["exit-handler-after-main", "exit-from-a-handler"], &[]);
+}
+
+#[test]
 fn blocks_stay_intact_while_their_threads_are_swept() {
     let program = Program::build(include_str!("stress.c"));
     assert_eq!(

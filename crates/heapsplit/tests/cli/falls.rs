@@ -103,6 +103,21 @@ fn a_fall_is_found_however_it_comes_about() {
 }
 
 #[test]
+fn a_busy_server_that_is_stopped_keeps_its_last_fall() {
+    let (_, profile) = recorded("stopped; for run in 1 2 3; do ./recorder stopped; done; true");
+    assert_eq!((profile.watched_runs(), profile.fall_count()), (4, 4));
+}
+
+#[test]
+fn the_unused_end_of_a_young_page_is_not_pinned() {
+    let (_, profile) = recorded("young");
+    let medium = profile
+        .contexts()
+        .find(|it| it.bytes() / it.count().max(1) > 12_000);
+    assert!(medium.unwrap().falls().unwrap().pinned < 1 << 20);
+}
+
+#[test]
 fn a_teardown_is_not_a_fall() {
     let (folder, profile) = recorded("teardown");
     assert_eq!(profile.fall_count(), 0);
@@ -139,7 +154,7 @@ fn many_small_contexts_are_cold_together() {
 fn what_pins_memory_is_named_with_its_line() {
     let (folder, _) = recorded("plain");
     let shown = folder.run("heapsplit show heapsplit.profile --json outlook.json");
-    assert_has(&shown.out, "by 2.9 MiB from item  peaks.c:27");
+    assert_has(&shown.out, "by 2.9 MiB from item  peaks.c:28");
     let outlook = json(&folder, "outlook.json");
     let pinned = outlook["pins"][0]["pinned"].as_u64().unwrap();
     assert!((SESSIONS * 9 / 10..SESSIONS * 12 / 10).contains(&pinned));

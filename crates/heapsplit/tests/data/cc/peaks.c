@@ -2,6 +2,7 @@
  * Sessions go and the catalogue stays. Both come from `make`, so they share pages until split. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +81,22 @@ OWN_FRAME static void archive(int depth, int blocks) {
   archive(depth - 1, blocks / 2);
 }
 
+static void *churn(void *first) {
+  for (int round = 0;; round++) {
+    char *volatile block = make(100000);
+    free(block);
+    if (first && round == 100) kill(getpid(), SIGTERM);
+  }
+}
+
+/* SIGTERM goes to the main thread, which by then spends much of its time reporting its frees. */
+static void churn_until_stopped(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, churn, NULL);
+  pthread_create(&thread, NULL, churn, &thread);
+  churn(NULL);
+}
+
 static void peak(void) {
   if (is("threads")) rise_in_threads();
   else rise(0, SESSIONS);
@@ -107,10 +124,12 @@ static long resident_mebibytes(void) {
 
 int main(int argc, char **argv) {
   shape = argc > 1 ? argv[1] : "";
+  for (size_t size = 12000; is("young") && size < 80000; size += size / 5) sink = make(size);
   if (is("contexts")) archive(11, 32768);
   else for (int left = argc > 2 ? atoi(argv[2]) : 1; left > 0; left--) peak();
   if (is("idle")) usleep(600000);
   else if (!is("teardown")) serve(500000);
+  if (is("stopped")) churn_until_stopped();
   printf("%ld\n", resident_mebibytes());
   drop(items, 0, ITEMS);
 }
