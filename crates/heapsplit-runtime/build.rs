@@ -10,6 +10,9 @@ mod exports;
 
 use exports::MALLOC_FAMILY;
 
+/// A second definition of one of these would mix two allocators, so it must fail to link.
+const STRONG_EXPORTS: usize = 4;
+
 fn main() {
     println!("cargo::rerun-if-changed=native");
     let out = PathBuf::from(variable("OUT_DIR"));
@@ -85,10 +88,12 @@ fn combine(runtime: &str, mimalloc: &Path, out: &Path) -> PathBuf {
 fn hide_symbols(whole: &Path, exports: &[&str], object: &Path) {
     println!("cargo::rerun-if-env-changed=OBJCOPY");
     let kept = exports.iter().chain(&["heapsplit_*"]);
+    let weak = exports.iter().skip(STRONG_EXPORTS);
     run(
         Command::new(env::var_os("OBJCOPY").unwrap_or("objcopy".into()))
             .args(["--wildcard", "--strip-debug"])
             .args(kept.map(|name| format!("--keep-global-symbol={name}")))
+            .args(weak.map(|name| format!("--weaken-symbol={name}")))
             .args([whole, object]),
     );
 }

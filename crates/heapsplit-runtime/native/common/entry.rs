@@ -6,7 +6,7 @@
 use core::ffi::c_int;
 use core::ptr::null_mut;
 
-use super::{PAGE_SIZE, sys, thread_local_symbol, thread_local_word};
+use super::{PAGE_SIZE, export, sys, thread_local_symbol, thread_local_word};
 use crate::blocks::{self, HEAP_COUNT};
 
 // The heap for the `malloc` family. A rewritten module sets it around each hinted call, so it
@@ -104,88 +104,67 @@ unsafe extern "C" fn heapsplit_realloc(block: *mut u8, size: usize, heap: u32) -
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn malloc(size: usize) -> *mut u8 {
+export!("malloc", "__libc_malloc"; fn(size: usize) -> *mut u8 {
     // SAFETY: the module stores only heaps' numbers in the scope.
     unsafe { blocks::allocate(size, 0, false, scope()) }
-}
+});
 
-#[unsafe(no_mangle)]
-extern "C" fn calloc(count: usize, size: usize) -> *mut u8 {
+export!("calloc", "__libc_calloc"; fn(count: usize, size: usize) -> *mut u8 {
     heapsplit_calloc(count, size, scope() as u32)
-}
+});
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn realloc(block: *mut u8, size: usize) -> *mut u8 {
+export!("realloc", "__libc_realloc"; fn(block: *mut u8, size: usize) -> *mut u8 {
     // SAFETY: the contracts are the same.
     unsafe { heapsplit_realloc(block, size, scope() as u32) }
-}
+});
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn reallocarray(block: *mut u8, count: usize, size: usize) -> *mut u8 {
+export!("reallocarray"; fn(block: *mut u8, count: usize, size: usize) -> *mut u8 {
     match count.checked_mul(size) {
         // SAFETY: the contracts are the same.
-        Some(size) => unsafe { realloc(block, size) },
+        Some(size) => unsafe { heapsplit_realloc(block, size, scope() as u32) },
         None => fail(sys::ENOMEM),
     }
-}
+});
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn free(block: *mut u8) {
+// The sized forms have more arguments, which are not needed.
+export!("free", "__libc_free", "cfree", "free_sized", "free_aligned_sized"; fn(block: *mut u8) -> () {
     // SAFETY: the block is live or null.
     unsafe { blocks::free(block) }
-}
+});
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn free_sized(block: *mut u8, _size: usize) {
-    // SAFETY: the block is live or null.
-    unsafe { blocks::free(block) }
-}
+export!("aligned_alloc"; fn(alignment: usize, size: usize) -> *mut u8 {
+    aligned(alignment, size)
+});
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn free_aligned_sized(block: *mut u8, _alignment: usize, _size: usize) {
-    // SAFETY: the block is live or null.
-    unsafe { blocks::free(block) }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn aligned_alloc(alignment: usize, size: usize) -> *mut u8 {
-    heapsplit_aligned_alloc(alignment, size, scope() as u32)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn posix_memalign(result: &mut *mut u8, alignment: usize, size: usize) -> c_int {
+export!("posix_memalign"; fn(result: &mut *mut u8, alignment: usize, size: usize) -> c_int {
     if !alignment.is_power_of_two() || alignment < size_of::<usize>() {
         return sys::EINVAL;
     }
-    let block = aligned_alloc(alignment, size);
+    let block = aligned(alignment, size);
     if block.is_null() {
         return sys::ENOMEM;
     }
     *result = block;
     0
-}
+});
 
-#[unsafe(no_mangle)]
-extern "C" fn memalign(alignment: usize, size: usize) -> *mut u8 {
-    aligned_alloc(alignment.checked_next_power_of_two().unwrap_or(0), size)
-}
+export!("memalign", "__libc_memalign"; fn(alignment: usize, size: usize) -> *mut u8 {
+    aligned(alignment.checked_next_power_of_two().unwrap_or(0), size)
+});
 
-#[unsafe(no_mangle)]
-extern "C" fn valloc(size: usize) -> *mut u8 {
-    aligned_alloc(PAGE_SIZE, size)
-}
+export!("valloc", "__libc_valloc"; fn(size: usize) -> *mut u8 {
+    aligned(PAGE_SIZE, size)
+});
 
-#[unsafe(no_mangle)]
-extern "C" fn pvalloc(size: usize) -> *mut u8 {
-    valloc(
-        size.checked_next_multiple_of(PAGE_SIZE)
-            .unwrap_or(usize::MAX),
-    )
-}
+export!("pvalloc", "__libc_pvalloc"; fn(size: usize) -> *mut u8 {
+    aligned(PAGE_SIZE, size.checked_next_multiple_of(PAGE_SIZE).unwrap_or(usize::MAX))
+});
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn malloc_usable_size(block: *mut u8) -> usize {
+export!("malloc_usable_size"; fn(block: *mut u8) -> usize {
     // SAFETY: the block is live or null.
     unsafe { blocks::usable_size(block) }
+});
+
+fn aligned(alignment: usize, size: usize) -> *mut u8 {
+    heapsplit_aligned_alloc(alignment, size, scope() as u32)
 }

@@ -60,6 +60,18 @@ macro_rules! thread_local_word {
 }
 pub(crate) use thread_local_word;
 
+/// Defines a function under each of its names in glibc. Nothing in the runtime can call it by one of
+/// those, which may belong to a function of the program's that would call the runtime back.
+macro_rules! export {
+    ($($name:literal),+; fn $parameters:tt -> $result:ty $body:block) => {
+        $(const _: () = {
+            #[unsafe(export_name = $name)]
+            unsafe extern "C" fn exported $parameters -> $result $body
+        };)+
+    };
+}
+pub(crate) use export;
+
 /// Has the loader call `$function` from an array of constructors or destructors.
 macro_rules! run_from {
     ($section:literal, $function:ident) => {

@@ -3,6 +3,7 @@
 
 use core::ffi::{c_int, c_void};
 
+use super::export;
 use crate::blocks;
 
 /// `struct mallinfo` and `struct mallinfo2`, all zeros.
@@ -15,15 +16,13 @@ extern "C" fn malloc_trim(_padding: usize) -> c_int {
     1
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn mallopt(_parameter: c_int, _value: c_int) -> c_int {
+export!("mallopt", "__libc_mallopt"; fn(_parameter: c_int, _value: c_int) -> c_int {
     1
-}
+});
 
-#[unsafe(no_mangle)]
-extern "C" fn mallinfo() -> Figures<c_int> {
+export!("mallinfo", "__libc_mallinfo"; fn() -> Figures<c_int> {
     Figures([0; 10])
-}
+});
 
 #[unsafe(no_mangle)]
 extern "C" fn mallinfo2() -> Figures<usize> {

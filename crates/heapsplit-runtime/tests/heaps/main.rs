@@ -2,6 +2,7 @@
 //! tested through `heapsplit cc`.
 
 mod idle;
+mod names;
 
 use std::collections::BTreeMap;
 use std::fs;
