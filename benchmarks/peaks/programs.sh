@@ -32,24 +32,6 @@ drivers=${here:?}/../rust
 examples=$here/../../examples
 port=17883
 
-# Unpacks a crate, to build it as it is.
-fetch_crate() {
-  [[ -d $1 ]] && return
-  mkdir -p fetch
-  touch fetch/lib.rs
-  printf '%s\n' '[package]' 'name = "fetch"' 'edition = "2024"' '[lib]' 'path = "lib.rs"' \
-    '[dependencies]' "$1 = { version = \"=$2\", default-features = false }" '[workspace]' >fetch/Cargo.toml
-  cargo vendor --quiet --respect-source-config --manifest-path fetch/Cargo.toml fetch/vendor
-  mv "fetch/vendor/$1" .
-  echo '[workspace]' >>"$1/Cargo.toml"
-}
-
-fetch_debian() {
-  [[ -d $1 ]] && return
-  apt-get source -qq --download-only "$1"
-  dpkg-source --extract "$1"_*.dsc "$1" >/dev/null
-}
-
 # Sets `cargo_options` for a Rust program, or `compiler` and `sources` for a C or C++ one. Redis has
 # its own makefile.
 # shellcheck disable=SC2034
@@ -74,10 +56,14 @@ describe() {
     ninja)
       fetch_debian ninja-build
       compiler=c++
-      mapfile -t sources < <(find "$PWD/ninja-build/src" -name '*.cc' | grep -vE 'test|bench|win32|browse|\.in\.cc' | sort)
+      mapfile -t sources < <(find "$PWD/ninja-build/src" -name '*.cc' | grep -vE '(test|bench|win32|browse|\.in)[^/]*$' | sort)
       return ;;
     mini-redis) fetch_crate mini-redis 0.4.1; folder=mini-redis binary=mini-redis-server ;;
-    rumqttd) fetch_crate rumqttd 0.20.0; folder=rumqttd more=(--no-default-features) ;;
+    rumqttd)
+      fetch_crate rumqttd 0.20.0
+      # The version in its lock file does not compile with today's Rust.
+      cargo update --quiet --manifest-path rumqttd/Cargo.toml metrics
+      folder=rumqttd more=(--no-default-features) ;;
     rhai | rhai-shop) fetch_crate rhai 1.27.0; folder=rhai binary=rhai-run ;;
     pulldown-cmark) fetch_crate pulldown-cmark 0.13.6; folder=pulldown-cmark ;;
     sessions | cold-index | batch-load) folder=$examples/$1 ;;

@@ -11,6 +11,8 @@ set -euo pipefail
 here=$(realpath "$(dirname "$0")")
 mkdir -p "$here/target"
 cd "$here/target"
+# shellcheck source=benchmarks/sources.sh
+source "$here/../sources.sh"
 # shellcheck source=benchmarks/peaks/programs.sh
 source "$here/programs.sh"
 ulimit -n 10000
