@@ -22,6 +22,14 @@ pub enum Error {
         /// How it ended.
         status: ExitStatus,
     },
+    /// Cargo failed to build, and has said why, unless it was asked to say so in JSON.
+    #[error("cargo failed ({status})")]
+    Cargo {
+        /// How it ended.
+        status: ExitStatus,
+        /// Its standard output.
+        messages: Vec<u8>,
+    },
     /// A file cannot be read, written or run.
     #[error("cannot use {}", path.display())]
     Io {

@@ -44,6 +44,8 @@ mod verify;
 
 pub use allocators::Allocators;
 pub use error::Error;
+#[doc(hidden)]
+pub use instrument::GlobalAllocator;
 pub use locations::Location;
 pub use matching::{Matching, Origin, Unmatched};
 pub use module::Module;

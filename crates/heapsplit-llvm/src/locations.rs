@@ -48,10 +48,22 @@ impl Module<'_> {
     }
 
     pub(crate) fn file_of(&self, scope: u32) -> String {
+        self.part_of_file(scope, "filename")
+    }
+
+    /// What the scope's file is relative to.
+    pub(crate) fn folder_of(&self, scope: u32) -> String {
+        self.part_of_file(scope, "directory")
+    }
+
+    fn part_of_file(&self, scope: u32, field: &str) -> String {
         let file = field_node(self.fields(scope, ["file"])[0]);
-        let name = file.and_then(|file| self.fields(file, ["filename"])[0]);
-        name.map(|name| unescape(bare(self.slice(name.span))).into_owned())
-            .unwrap_or_default()
+        (file.map(|file| self.text_field(file, field).into_owned())).unwrap_or_default()
+    }
+
+    pub(crate) fn text_field(&self, node: u32, field: &str) -> Cow<'_, str> {
+        let [text] = self.fields(node, [field]);
+        (text.map(|text| unescape(bare(self.slice(text.span))))).unwrap_or_default()
     }
 
     pub(crate) fn subprogram_of(&self, scope: u32) -> Option<u32> {

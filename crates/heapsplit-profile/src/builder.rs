@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::names::TAG_SEPARATOR;
 use crate::{Frame, Measures, Profile, base_name, guid};
 
 /// Makes a [`Profile`] from a source that [`read`](crate::read) does not know.
@@ -42,6 +43,16 @@ impl ProfileBuilder {
             .entry(function)
             .or_insert_with(|| name.to_owned());
         function
+    }
+
+    /// Keeps some text with a named function, by which a later build can tell it from others of
+    /// its name. The first tag stays.
+    pub fn tag_function(&mut self, function: u64, tag: &str) {
+        let name = self.profile.names.get_mut(&function);
+        if let Some(name) = name.filter(|it| !it.contains(TAG_SEPARATOR)) {
+            name.push(TAG_SEPARATOR);
+            name.push_str(tag);
+        }
     }
 
     /// Returns the index that stands for `frame` in stacks.

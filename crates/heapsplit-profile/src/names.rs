@@ -7,6 +7,9 @@ use md5::{Digest, Md5};
 /// A symbol can refer to its own parts, so a short one can spell a name of exponential length.
 const MAX_DEMANGLED_SIZE: usize = 1 << 20;
 
+/// No symbol can hold this.
+pub(crate) const TAG_SEPARATOR: char = '\0';
+
 /// What compilers and this project append, after a dot, to the name of a copy or a part.
 const CLONE_TAGS: &[&str] = &[
     "llvm",

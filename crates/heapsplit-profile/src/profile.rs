@@ -5,6 +5,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use crate::measures::{DENSITY_SCALE, FIELD_COUNT, Field, RUN_SHARE_SCALE};
+use crate::names::TAG_SEPARATOR;
 use crate::{Binary, Frame, Measures, ProfileBuilder, guid, notes, stored};
 
 /// The calling contexts of a program's allocations, with what was measured for each.
@@ -18,6 +19,7 @@ pub struct Profile {
     pub(crate) stack_ends: Vec<usize>,
     /// A column for each field, indexed by context. Zeros at the end are left out.
     pub(crate) columns: [Vec<u64>; FIELD_COUNT],
+    /// Each name may be followed by [`TAG_SEPARATOR`] and a tag.
     pub(crate) names: BTreeMap<u64, String>,
     pub(crate) files: Vec<String>,
     /// For a frame's index, an index into `files` and a line.
@@ -50,7 +52,12 @@ impl Profile {
 
     /// The function's name, if known: mangled, unless the profile had it demangled.
     pub fn function_name(&self, guid: u64) -> Option<&str> {
-        self.names.get(&guid).map(String::as_str)
+        self.names.get(&guid)?.split(TAG_SEPARATOR).next()
+    }
+
+    /// What [`ProfileBuilder::tag_function`] said of the function.
+    pub fn function_tag(&self, guid: u64) -> Option<&str> {
+        Some(self.names.get(&guid)?.split_once(TAG_SEPARATOR)?.1)
     }
 
     /// The source file and line of the frame at `index`, if known.

@@ -62,7 +62,7 @@ impl Encoder {
         self.count(functions.len());
         for &function in &functions {
             self.0.extend(function.to_le_bytes());
-            self.text(profile.function_name(function).unwrap_or_default());
+            self.text(profile.names.get(&function).map_or("", String::as_str));
         }
         self.count(profile.frames.len());
         for (frame, index) in profile.frames.iter().zip(0..) {

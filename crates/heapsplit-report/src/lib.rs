@@ -21,6 +21,7 @@ mod units;
 
 pub use cause::Cause;
 pub use explain::Style;
+pub use names::printable;
 pub use outlook::{Outlook, Pin};
 pub use report::Report;
 pub use run::{Held, Observed, Place, Run, Source, Thresholds};

@@ -170,6 +170,12 @@ impl Summary {
         }
     }
 
+    /// For each type that asks for a hint, the share of its bytes that get it.
+    pub fn shares_hinted(&self) -> impl Iterator<Item = (AllocType, Share)> {
+        let asking = self.types.iter().filter(|it| it.alloc_type.is_hint());
+        asking.map(|it| (it.alloc_type, it.hinted.share_of(it.all)))
+    }
+
     /// The share of cold bytes that get their hint, or of cold contexts where sizes were not
     /// recorded. With nothing cold it is 0.
     pub fn cold_share_hinted(&self) -> Share {

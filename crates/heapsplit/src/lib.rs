@@ -28,6 +28,7 @@ mod reporting;
 mod show;
 #[cfg(target_os = "linux")]
 mod splitting;
+mod staleness;
 mod timings;
 mod verify;
 

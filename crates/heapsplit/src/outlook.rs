@@ -65,7 +65,9 @@ fn pins(profile: &Profile) -> Vec<Pin> {
             bytes[usize::from(!stragglers)] <= bytes[usize::from(stragglers)] / 100
         };
         // Of equal frames, this finds the innermost.
-        let best = context.stack().iter().min_by_key(|&&frame| {
+        let in_allocator = |&frame: &u32| authors[frame as usize] == Author::RustAllocator;
+        let callers = context.stack().rsplit(in_allocator).next();
+        let best = callers.unwrap_or_default().iter().min_by_key(|&&frame| {
             let author = authors[frame as usize];
             (author == Author::Standard, !is_telling(frame), author)
         });
@@ -93,6 +95,8 @@ enum Author {
     Program,
     Other,
     Standard,
+    /// What is inside this frame is the program's `#[global_allocator]`.
+    RustAllocator,
 }
 
 fn authors(profile: &Profile) -> Vec<Author> {
@@ -110,6 +114,7 @@ fn authors(profile: &Profile) -> Vec<Author> {
             || file.contains("include/c++/")
             || name.starts_with("hashbrown::");
         match program {
+            _ if name.starts_with("__rustc::__rust_") => Author::RustAllocator,
             _ if is_standard => Author::Standard,
             Some(program) if name.starts_with(program) => Author::Program,
             _ => Author::Other,

@@ -1,11 +1,15 @@
 //! From a whole program's module to its object file, whichever compiler made the module.
 
+use std::fmt::Display;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::{Context, Result};
 use heapsplit_build::Llvm;
 use heapsplit_llvm::{Allocators, Delivery, Module};
 use heapsplit_runtime::Runtime;
 
 use crate::splitting::Split;
+use crate::staleness::Stale;
 
 /// Which program to make.
 pub(crate) enum Mode<'a> {
@@ -31,16 +35,29 @@ pub(crate) struct Pipeline<'a> {
     pub delivery: Delivery,
 }
 
+static QUIET: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn set_quiet(quiet: bool) {
+    QUIET.store(quiet, Ordering::Relaxed);
+}
+
+/// Prints a line that is neither a result nor a warning.
+pub(crate) fn inform(line: impl Display) {
+    if !QUIET.load(Ordering::Relaxed) {
+        crate::tell(line);
+    }
+}
+
 /// Says what is about to take a while, in cargo's style.
-pub(crate) fn progress(verb: &str, what: impl std::fmt::Display) {
-    crate::tell(format_args!("{verb:>12} {what}"));
+pub(crate) fn progress(verb: &str, what: impl Display) {
+    inform(format_args!("{verb:>12} {what}"));
 }
 
 impl Pipeline<'_> {
-    /// The object file to link with [`Mode::runtime`].
-    pub fn compile(&self, text: &[u8], mode: &Mode<'_>) -> Result<Vec<u8>> {
+    /// The object file to link with [`Mode::runtime`], and a warning that should be the build's last words.
+    pub fn compile(&self, text: &[u8], mode: &Mode<'_>) -> Result<(Vec<u8>, Option<Stale>)> {
         let module = Module::parse(text).context(self.name.to_owned())?;
-        let mut rewritten = Vec::new();
+        let (mut rewritten, mut stale) = (Vec::new(), None);
         let what = match mode {
             Mode::Record => {
                 module.instrument(&self.allocators, &mut rewritten)?;
@@ -52,7 +69,7 @@ impl Pipeline<'_> {
             }
             Mode::Use(split) => {
                 progress("Planning", format_args!("the heaps of {}", self.name));
-                split.rewrite(self, &module, &mut rewritten)?;
+                stale = split.rewrite(self, &module, &mut rewritten)?;
                 "with its hints"
             }
         };
@@ -62,6 +79,6 @@ impl Pipeline<'_> {
             .context("heapsplit made an invalid module; please report this")?;
         // Only the recorder's helpers need this. Any other pass could merge the calls we told apart.
         unit.run_passes("always-inline")?;
-        Ok(unit.object()?)
+        Ok((unit.object()?, stale))
     }
 }

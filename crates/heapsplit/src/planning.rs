@@ -17,9 +17,8 @@ pub(crate) struct PlanArgs {
 }
 
 impl PlanArgs {
-    /// Plans for contexts that are a whole profile.
     pub fn plan(&self, contexts: &mut Contexts) -> Result<Plan> {
-        self.plan_assuming(Unlisted::Free, contexts)
+        self.plan_assuming(contexts.matching.unlisted(), contexts)
     }
 
     fn plan_assuming(&self, unlisted: Unlisted, contexts: &mut Contexts) -> Result<Plan> {
@@ -48,8 +47,8 @@ pub(crate) struct ModulePlanArgs {
 
 impl ModulePlanArgs {
     pub fn plan(&self, contexts: &mut Contexts) -> Result<Plan> {
-        if self.is_cautious(contexts) {
-            self.common.plan_assuming(Unlisted::NotCold, contexts)
+        if contexts.rule.is_none() && self.trust_annotations {
+            self.common.plan_assuming(Unlisted::Free, contexts)
         } else {
             self.common.plan(contexts)
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use heapsplit_graph::{CallId, FunctionId, Plan};
+use heapsplit_graph::{AllocType, CallId, FunctionId, Plan};
 use heapsplit_llvm::{Delivery, Module, Origin, Unmatched};
 use heapsplit_profile::{Context, demangle};
 use heapsplit_report::{Cause, Held, Observed, Place, Report, Run, Source, Summary, Thresholds};
@@ -12,6 +12,7 @@ use crate::files;
 use crate::inputs::{Contexts, Rule};
 use crate::outlook::{outlook, place};
 use crate::planning::share;
+use crate::staleness::matched_share;
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Reporting")]
@@ -25,6 +26,12 @@ pub(crate) struct ReportArgs {
     /// Fail if less than this share of the cold bytes is hinted, such as 90%
     #[arg(long, value_name = "PERCENT", value_parser = share)]
     pub min_hinted: Option<f64>,
+    /// Hold the bytes of every heap to --min-hinted, and not only the cold ones
+    #[arg(long, requires = "min_hinted")]
+    every_heap: bool,
+    /// Fail if less than this share of the profile still matches the program, such as 90%
+    #[arg(long, value_name = "PERCENT", value_parser = share)]
+    min_matched: Option<f64>,
 }
 
 impl ReportArgs {
@@ -47,14 +54,31 @@ impl ReportArgs {
                 .iter()
                 .try_for_each(|path| files::write(path, |out| report.write_html(out)))?;
         }
-        let hinted = summary.cold_share_hinted();
-        let enough = self
-            .min_hinted
-            .is_none_or(|wanted| f64::from(hinted) >= wanted);
-        ensure!(
-            enough,
-            "{hinted} of the cold bytes are hinted, less than --min-hinted asks for"
-        );
+        self.check(&summary, planned.contexts)
+    }
+
+    fn check(&self, summary: &Summary, contexts: &Contexts) -> Result<()> {
+        if let Some(wanted) = self.min_matched {
+            let matched = matched_share(contexts);
+            ensure!(
+                f64::from(matched) >= wanted,
+                "{matched} of the profile matches, less than --min-matched asks for"
+            );
+        }
+        let mut heaps: Vec<_> = summary
+            .shares_hinted()
+            .filter(|_| self.every_heap)
+            .collect();
+        if heaps.is_empty() {
+            heaps.push((AllocType::Cold, summary.cold_share_hinted()));
+        }
+        for (heap, hinted) in heaps {
+            ensure!(
+                self.min_hinted
+                    .is_none_or(|wanted| f64::from(hinted) >= wanted),
+                "{hinted} of the {heap} bytes are hinted, less than --min-hinted asks for"
+            );
+        }
         Ok(())
     }
 }

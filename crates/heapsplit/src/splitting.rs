@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 use heapsplit_llvm::Module;
 
 use crate::inputs::{Contexts, PolicyArgs, read_profiles};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, inform};
 use crate::planning::PlanArgs;
 use crate::reporting::{Planned, ReportArgs};
+use crate::staleness::Stale;
 use crate::tell;
 
 const DEFAULT_GROWTH: f64 = 0.1;
@@ -56,6 +57,8 @@ pub(crate) struct Split<'a> {
     pub binary: Option<PathBuf>,
     /// Whether a profile that matches nothing is only a warning.
     pub allow_empty: bool,
+    /// What the user would do to get a fresh profile.
+    pub how_to_record: String,
 }
 
 impl Split<'_> {
@@ -64,23 +67,29 @@ impl Split<'_> {
         pipeline: &Pipeline<'_>,
         module: &Module<'_>,
         out: &mut Vec<u8>,
-    ) -> Result<()> {
+    ) -> Result<Option<Stale>> {
         let name = pipeline.name;
         let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
         let decision = self.args.policy.decide(&profile, self.args.heaps.into());
         let mut contexts = Contexts::new(module, &pipeline.allocators, profile, decision)
             .context(name.to_owned())?;
+        let stale = Stale::of(&contexts, &self.how_to_record);
+        // A build that fails says it too, since it is the likely cause.
+        let explained = |error: anyhow::Error| {
+            stale.iter().for_each(tell);
+            error
+        };
         match contexts.require_match(module, name) {
             Ok(()) => {}
             Err(error) if self.allow_empty => tell(format_args!("warning: {error:#}")),
-            Err(error) => return Err(error),
+            Err(error) => return Err(explained(error)),
         }
 
         let size = contexts.matching.graph().program().size().max(1) as f64;
         let mut planning = self.args.planning.clone();
         let default = DEFAULT_GROWTH.max(LEAST_DEFAULT_GROWTH / size);
         let cap = *planning.max_growth.get_or_insert(default);
-        tell(format_args!(
+        inform(format_args!(
             "cap         {:.0} more instructions, on {size} (--max-growth)",
             cap * size
         ));
@@ -93,6 +102,7 @@ impl Split<'_> {
             plan: &plan,
             cautious: false,
         };
-        self.args.reporting.report(&planned, pipeline.delivery)
+        (self.args.reporting.report(&planned, pipeline.delivery)).map_err(explained)?;
+        Ok(stale)
     }
 }

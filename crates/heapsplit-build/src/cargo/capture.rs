@@ -12,6 +12,8 @@ use crate::{Error, Llvm, Unit, is_bitcode};
 
 const MODULE: &str = "program.bc";
 const RECIPE: &str = "link.json";
+/// rustc names a temporary folder so, with six random characters after it.
+const TEMPORARY_PREFIX: &str = "rustc";
 const SHIMS: [&str; 4] = [
     "__rust_alloc",
     "__rust_alloc_zeroed",
@@ -23,8 +25,7 @@ const SHIMS: [&str; 4] = [
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Capture {
     folder: PathBuf,
-    opt_level: String,
-    linker: String,
+    settings: Settings,
     working_folder: PathBuf,
     /// rustc adds its own tools to the linker's `PATH`.
     search_path: String,
@@ -65,21 +66,21 @@ impl Capture {
         Ok(unit)
     }
 
-    /// Whether the [`module`](Self::module), not yet optimised, sets a `#[global_allocator]`.
-    pub fn has_own_allocator(module: &Unit) -> bool {
-        !module.uses("__rdl_alloc")
+    /// The options for rustc, such as `split-debuginfo=packed`, that we cannot honour.
+    pub fn lost_options(&self) -> &[String] {
+        &self.settings.lost_options
     }
 
     /// The passes that optimise the module as cargo's profile asks.
     pub fn passes(&self) -> String {
-        let level = &self.opt_level;
+        let level = &self.settings.opt_level;
         format!("globaldce,lto-pre-link<O{level}>,lto<O{level}>")
     }
 
     /// Links `objects` in place of the module. `output` is replaced only on success.
     pub fn link(&self, objects: &[&Path], libraries: &[&str], output: &Path) -> Result<(), Error> {
         let linked = self.folder.join("linked");
-        let mut linker = Command::new(&self.linker);
+        let mut linker = Command::new(&self.settings.linker);
         linker.current_dir(&self.working_folder);
         linker.env("PATH", &self.search_path);
         linker.args(&self.before).args(objects).args(&self.after);
@@ -88,8 +89,16 @@ impl Capture {
     }
 }
 
+/// What rustc was told that its link does not show.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Settings {
+    pub linker: String,
+    pub opt_level: String,
+    pub lost_options: Vec<String>,
+}
+
 /// Saves a link that rustc asked for.
-pub(super) fn save(linker: String, opt_level: String, arguments: Vec<String>) -> Result<(), Error> {
+pub(super) fn save(settings: Settings, arguments: Vec<String>) -> Result<(), Error> {
     let mut arguments = expanded(arguments)?;
     arguments.retain(|it| !it.starts_with("-Wl,-plugin-opt="));
     let unexpected = |what| Error::Project(format!("this Rust toolchain is not supported: {what}"));
@@ -110,13 +119,14 @@ pub(super) fn save(linker: String, opt_level: String, arguments: Vec<String>) ->
     _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).map_err(at(&folder))?;
     fs::copy(&arguments[index], folder.join(MODULE)).map_err(at(&folder))?;
-    keep_temporaries(&mut arguments, &folder.join("inputs")).map_err(at(&folder))?;
+    let beside_output = Path::new(&output).with_file_name(TEMPORARY_PREFIX);
+    keep_temporaries(&mut arguments, &beside_output.to_string_lossy(), &folder)
+        .map_err(at(&folder))?;
     let recipe = folder.join(RECIPE);
     let write = || -> io::Result<()> {
         let capture = Capture {
             folder,
-            opt_level,
-            linker,
+            settings,
             working_folder: env::current_dir()?,
             search_path: env::var("PATH").unwrap_or_default(),
             before: arguments[..index].to_vec(),
@@ -144,16 +154,27 @@ fn holds_bitcode(path: &str) -> bool {
     read.is_ok() && is_bitcode(&magic)
 }
 
-/// Copies the folder that rustc deletes after the link, which holds `symbols.o`, and the native
-/// parts of libraries. Points the arguments at the copy.
-fn keep_temporaries(arguments: &mut [String], copy: &Path) -> io::Result<()> {
-    let temporary = arguments
-        .iter()
-        .find_map(|it| it.strip_suffix("/symbols.o"));
-    let Some(temporary) = temporary.map(str::to_owned) else {
-        return Ok(());
-    };
-    let mut pending = vec![(PathBuf::from(&temporary), copy.to_owned())];
+/// Copies the folders that rustc deletes after the link, and points the arguments at the copies.
+/// They hold `symbols.o`, lists of exports, and the native parts of libraries.
+fn keep_temporaries(arguments: &mut [String], prefix: &str, keep_in: &Path) -> io::Result<()> {
+    for argument in arguments {
+        let rest = argument
+            .split_once(prefix)
+            .and_then(|it| it.1.split_once('/'));
+        let Some((random, _)) = rest.filter(|it| it.0.len() == 6) else {
+            continue;
+        };
+        let (temporary, copy) = (format!("{prefix}{random}"), keep_in.join(random));
+        if !copy.exists() {
+            copy_folder(Path::new(&temporary), &copy)?;
+        }
+        *argument = argument.replace(&temporary, &copy.to_string_lossy());
+    }
+    Ok(())
+}
+
+fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
+    let mut pending = vec![(from.to_owned(), to.to_owned())];
     while let Some((from, to)) = pending.pop() {
         if from.is_dir() {
             fs::create_dir(&to)?;
@@ -164,9 +185,6 @@ fn keep_temporaries(arguments: &mut [String], copy: &Path) -> io::Result<()> {
         } else {
             fs::copy(from, to)?;
         }
-    }
-    for argument in arguments {
-        *argument = argument.replace(&temporary, &copy.to_string_lossy());
     }
     Ok(())
 }

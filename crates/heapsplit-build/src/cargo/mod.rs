@@ -5,20 +5,20 @@
 //! the recorder, the baseline and the split program.
 
 mod capture;
+mod host_flags;
+mod messages;
 mod project;
 mod stand_in;
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, ffi::OsString};
 
-use serde::Deserialize;
-
 use crate::Error;
 use crate::error::at;
 pub use capture::Capture;
+use messages::Messages;
 pub use project::{Kind, Project, Selection};
 pub use stand_in::stand_in;
 
@@ -30,15 +30,8 @@ const OLDEST_RUSTC: u32 = 85;
 pub struct Build {
     capture: Capture,
     library_paths: Vec<PathBuf>,
+    messages: Messages,
     _lock: File,
-}
-
-#[derive(Deserialize)]
-struct Message {
-    executable: Option<PathBuf>,
-    target: Option<project::Target>,
-    #[serde(default)]
-    linked_paths: Vec<String>,
 }
 
 impl Build {
@@ -51,17 +44,25 @@ impl Build {
         let lock = File::create(folder.join("heapsplit.lock")).map_err(at(&folder))?;
         lock.lock().map_err(at(&folder))?;
 
+        host_flags::refresh(project, &folder)?;
         let mut cargo = project.cargo_rustc();
         cargo.arg("--target-dir").arg(&folder);
         cargo.env("CARGO_BUILD_BUILD_DIR", &folder);
         cargo.args(["--target", TARGET]);
         stand_in::install(&mut cargo, &folder)?;
-        let built = Artifact::of(&mut cargo, project, &folder)?;
+        let messages = Messages::of(&mut cargo, project)?;
+        let built = messages.artifact(project, &folder)?;
         Ok(Self {
             capture: Capture::open(&built.executable)?,
             library_paths: built.library_paths,
+            messages,
             _lock: lock,
         })
+    }
+
+    /// Cargo's messages, a line of JSON each, with `executable` as the program that was built.
+    pub fn messages(&self, executable: &Path) -> impl Iterator<Item = String> {
+        self.messages.naming(executable)
     }
 
     /// What rustc gave the linker.
@@ -88,42 +89,7 @@ impl Artifact {
     /// Runs a plain `cargo build`, with the project's own settings, allocator and cache.
     pub fn ordinary(project: &Project) -> Result<Self, Error> {
         let target_dir = project.output_folder().with_file_name("");
-        Self::of(&mut project.cargo_build(), project, &target_dir)
-    }
-
-    fn of(cargo: &mut Command, project: &Project, target_dir: &Path) -> Result<Self, Error> {
-        let messages = messages_of(cargo)?;
-        // A test's build also makes the package's binaries.
-        let executable = (messages.iter())
-            .filter(|it| it.target.as_ref().is_some_and(|it| it.is(project.kind())))
-            .find_map(|it| it.executable.clone())
-            .ok_or_else(|| Error::Project(format!("`{}` is not an executable", project.name())))?;
-        let library_paths = (messages.iter().flat_map(|it| &it.linked_paths))
-            .map(|path| PathBuf::from(path.split_once('=').map_or(&**path, |it| it.1)))
-            .filter(|path| path.starts_with(target_dir))
-            .collect();
-        Ok(Self {
-            executable,
-            library_paths,
-        })
-    }
-}
-
-fn messages_of(cargo: &mut Command) -> Result<Vec<Message>, Error> {
-    let program = PathBuf::from(cargo.get_program());
-    let cargo = cargo.stdin(Stdio::null()).stdout(Stdio::piped());
-    let mut child = cargo.spawn().map_err(at(&program))?;
-    let lines = (child.stdout.take().into_iter()).flat_map(|out| BufReader::new(out).split(b'\n'));
-    let messages = lines
-        .map_while(Result::ok)
-        .filter_map(|line| serde_json::from_slice(&line).ok())
-        .collect();
-    match child.wait().map_err(at(&program))? {
-        status if status.success() => Ok(messages),
-        status => Err(Error::Tool {
-            name: "cargo".into(),
-            status,
-        }),
+        Messages::of(&mut project.cargo_build(), project)?.artifact(project, &target_dir)
     }
 }
 

@@ -51,8 +51,14 @@ pub struct Selection {
     pub target: Option<String>,
     /// The folder for all that is built.
     pub target_dir: Option<PathBuf>,
-    /// Further options for `cargo rustc`, such as features.
-    pub options: Vec<String>,
+    /// Whether to look in every package of the workspace.
+    pub workspace: bool,
+    /// The packages to leave out then.
+    pub excluded: Vec<String>,
+    /// Options that every cargo command takes, such as `--locked` and `--config`.
+    pub common_options: Vec<String>,
+    /// Further options for a build, such as features. They must ask for messages in JSON.
+    pub build_options: Vec<String>,
 }
 
 /// One executable of a workspace.
@@ -64,6 +70,7 @@ pub struct Project {
     kind: Kind,
     name: String,
     output_folder: PathBuf,
+    siblings: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -99,25 +106,45 @@ impl Target {
 impl Project {
     /// Finds the executable as `cargo run` would.
     pub fn locate(selection: Selection) -> Result<Self, Error> {
+        Ok(Self::find(&selection, false)?.remove(0))
+    }
+
+    /// The same, but a selection of the whole workspace may give several.
+    pub fn locate_all(selection: Selection) -> Result<Vec<Self>, Error> {
+        Self::find(&selection, selection.workspace)
+    }
+
+    fn find(selection: &Selection, may_be_several: bool) -> Result<Vec<Self>, Error> {
         if let Some(target) = selection.target.as_ref().filter(|it| *it != TARGET) {
             return Err(Error::Platform(target.clone()));
         }
-        let mut cargo = cargo("metadata", &selection);
+        let mut cargo = cargo("metadata", selection);
         let json = output_of(cargo.args(["--no-deps", "--format-version=1"]))?;
         let metadata: Metadata = serde_json::from_str(&json)
             .map_err(|error| Error::Project(format!("cannot read cargo's metadata: {error}")))?;
         let kind = selection.executable.as_ref().map_or(Kind::Bin, |it| it.0);
-        let (package, target) = choose(&metadata, &selection, kind)?;
         let target_dir = (selection.target_dir.as_ref()).unwrap_or(&metadata.target_directory);
         let target_dir = std::path::absolute(target_dir).map_err(crate::error::at(target_dir))?;
-        Ok(Self {
+        let of_kind =
+            (metadata.packages.iter().flat_map(|it| &it.targets)).filter(|it| it.is(kind));
+        let project = |(package, target): (&Package, &Target)| Self {
             package_id: package.id.clone(),
             package_root: package.manifest_path.with_file_name(""),
             kind,
             name: target.name.clone(),
             output_folder: target_dir.join("heapsplit"),
-            selection,
-        })
+            siblings: (of_kind.clone().map(|it| it.name.clone()))
+                .filter(|it| *it != target.name)
+                .collect(),
+            selection: selection.clone(),
+        };
+        let chosen = choose(&metadata, selection, kind, may_be_several)?;
+        Ok(chosen.into_iter().map(project).collect())
+    }
+
+    /// The names of the workspace's other executables of this kind.
+    pub fn siblings(&self) -> &[String] {
+        &self.siblings
     }
 
     /// The executable's name.
@@ -164,12 +191,24 @@ impl Project {
         cargo
     }
 
+    /// A quick command for which cargo asks rustc what it asks before the ordinary build.
+    pub(super) fn cargo_tree(&self) -> Command {
+        let mut cargo = cargo("tree", &self.selection);
+        cargo.args(["--depth=0", "--edges=no-dev", "--package", &self.package_id]);
+        cargo.args(
+            self.selection
+                .target
+                .iter()
+                .map(|it| format!("--target={it}")),
+        );
+        cargo
+    }
+
     fn cargo_on_executable(&self, subcommand: &str) -> Command {
         let mut cargo = cargo(subcommand, &self.selection);
         cargo.args(["--package", &self.package_id, "--profile", self.profile()]);
         cargo.arg(format!("--{}={}", self.kind.name(), self.name));
-        cargo.arg("--message-format=json-render-diagnostics");
-        cargo.args(&self.selection.options);
+        cargo.args(&self.selection.build_options);
         cargo
     }
 
@@ -180,7 +219,7 @@ impl Project {
 
 fn cargo(subcommand: &str, selection: &Selection) -> Command {
     let mut cargo = tool("CARGO", "cargo");
-    cargo.arg(subcommand);
+    cargo.arg(subcommand).args(&selection.common_options);
     if let Some(path) = &selection.manifest_path {
         cargo.arg("--manifest-path").arg(path);
     }
@@ -191,11 +230,13 @@ fn choose<'a>(
     metadata: &'a Metadata,
     selection: &Selection,
     kind: Kind,
-) -> Result<(&'a Package, &'a Target), Error> {
+    may_be_several: bool,
+) -> Result<Vec<(&'a Package, &'a Target)>, Error> {
     let is_selected = |package: &&Package| match &selection.package {
         Some(spec) => {
             *spec == package.name || *spec == format!("{}@{}", package.name, package.version)
         }
+        None if selection.workspace => !selection.excluded.contains(&package.name),
         None => metadata.workspace_default_members.contains(&package.id),
     };
     let packages: Vec<_> = metadata.packages.iter().filter(is_selected).collect();
@@ -210,14 +251,18 @@ fn choose<'a>(
         .filter(|(_, target)| target.is(kind))
         .collect();
     let asked_for = selection.executable.as_ref().map(|it| &it.1);
-    let mut fitting = all.iter().filter(|(package, target)| {
-        (asked_for.or(package.default_run.as_ref())).is_none_or(|name| *name == target.name)
+    let fitting = all.iter().copied().filter(|(package, target)| {
+        let default = package.default_run.as_ref().filter(|_| !may_be_several);
+        asked_for
+            .or(default)
+            .is_none_or(|name| *name == target.name)
     });
-    let problem = match (fitting.next(), fitting.next(), asked_for) {
-        (Some(&only), None, _) => return Ok(only),
-        (Some(_), ..) => "there are several executables".to_owned(),
-        (None, _, Some(name)) => format!("there is no {} `{name}`", kind.name()),
-        (None, _, None) => "there is no binary".to_owned(),
+    let fitting: Vec<_> = fitting.collect();
+    let problem = match (fitting.len(), asked_for) {
+        (0, Some(name)) => format!("there is no {} `{name}`", kind.name()),
+        (0, None) => "there is no binary".to_owned(),
+        (2.., _) if !may_be_several => "there are several executables".to_owned(),
+        _ => return Ok(fitting),
     };
     let choices: String = all
         .iter()

@@ -7,32 +7,55 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use super::capture;
+use super::capture::{self, Settings};
+use super::host_flags;
 use crate::Error;
 use crate::error::at;
 
 const RUSTC: &str = "heapsplit-rustc";
+const PROBE: &str = "heapsplit-probe";
 const LINKER: &str = "heapsplit-linker";
 /// Cargo passes this to the program's own crate only. It also puts our version in cargo's
 /// fingerprint, so that no other version's capture is reused.
-const PROGRAM_MARK: &str = concat!("--heapsplit-program=", env!("CARGO_PKG_VERSION"));
+/// The number at the end counts changes to the capture's layout.
+const PROGRAM_MARK: &str = concat!("--heapsplit-program=", env!("CARGO_PKG_VERSION"), "/2");
 const USERS_WRAPPER: &str = "HEAPSPLIT_RUSTC_WRAPPER";
-const USERS_LINKER: &str = "HEAPSPLIT_LINKER";
-const OPT_LEVEL: &str = "HEAPSPLIT_OPT_LEVEL";
+/// The [`Settings`], as JSON, from our rustc to our linker.
+const SETTINGS: &str = "HEAPSPLIT_RUSTC_SETTINGS";
+/// These act in rustc's own passes or its code generator, which do not run for the program.
+const LOST_OPTIONS: &[&str] = &[
+    "instrument-coverage",
+    "llvm-args",
+    "passes",
+    "profile-generate",
+    "profile-use",
+    "remark",
+    "split-debuginfo",
+];
+
+fn link_to_self(folder: &Path, role: &str) -> Result<PathBuf, Error> {
+    let executable = env::current_exe().map_err(at(Path::new("/proc/self/exe")))?;
+    let link = folder.join(role);
+    _ = fs::remove_file(&link);
+    symlink(&executable, &link).map_err(at(&link))?;
+    Ok(link)
+}
 
 /// Makes a `cargo rustc` command call back into this executable.
 pub(super) fn install(cargo: &mut Command, folder: &Path) -> Result<(), Error> {
-    let executable = env::current_exe().map_err(at(Path::new("/proc/self/exe")))?;
-    for link in [folder.join(RUSTC), folder.join(LINKER)] {
-        _ = fs::remove_file(&link);
-        symlink(&executable, &link).map_err(at(&link))?;
-    }
+    link_to_self(folder, LINKER)?;
     cargo.env(
         USERS_WRAPPER,
         env::var_os("RUSTC_WRAPPER").unwrap_or_default(),
     );
-    cargo.env("RUSTC_WRAPPER", folder.join(RUSTC));
+    cargo.env("RUSTC_WRAPPER", link_to_self(folder, RUSTC)?);
     cargo.args(["--", PROGRAM_MARK]);
+    Ok(())
+}
+
+/// Makes any cargo command tell [`host_flags`] how it would run rustc.
+pub(super) fn install_probe(cargo: &mut Command, folder: &Path) -> Result<(), Error> {
+    cargo.env("RUSTC_WRAPPER", link_to_self(folder, PROBE)?);
     Ok(())
 }
 
@@ -42,9 +65,12 @@ pub fn stand_in() -> Option<Result<(), Error>> {
     let own_path = PathBuf::from(arguments.next()?);
     match own_path.file_name()?.to_str()? {
         RUSTC => Some(Err(become_rustc(&own_path, arguments.collect()))),
+        PROBE => Some(Err(host_flags::become_rustc(
+            &own_path,
+            arguments.collect(),
+        ))),
         LINKER => Some(capture::save(
-            env::var(USERS_LINKER).ok()?,
-            env::var(OPT_LEVEL).ok()?,
+            serde_json::from_str(&env::var(SETTINGS).ok()?).ok()?,
             arguments.map(|it| it.to_string_lossy().into()).collect(),
         )),
         _ => None,
@@ -59,6 +85,8 @@ fn become_rustc(own_path: &Path, mut line: Vec<OsString>) -> Error {
     let program = PathBuf::from(line.first().cloned().unwrap_or_default());
     let mut rustc = Command::new(&program);
     rustc.args(line.iter().skip(1));
+    // A build script may try the compiler out too, but it asks for no JSON.
+    let is_from_cargo = line.iter().any(|it| it == "--error-format=json");
     // Build scripts and macros are compiled without --target.
     if line.iter().any(|it| it == "--target") {
         // An optimised crate may have inlined its global allocator, which we could not replace.
@@ -71,18 +99,20 @@ fn become_rustc(own_path: &Path, mut line: Vec<OsString>) -> Error {
         }
         // At the other levels rustc reuses generic functions from parts of std that have no debug
         // info, and a growing `Vec` could get no hint. Only an unstable option says no to that. A
-        // build script's probe, which asks for no JSON, must still see a stable compiler.
-        let is_from_cargo = line.iter().any(|it| it == "--error-format=json");
+        // build script must still see a stable compiler.
         if is_from_cargo && !matches!(codegen_option(&line, "opt-level"), Some("2" | "3")) {
             rustc.env("RUSTC_BOOTSTRAP", "1").arg("-Zshare-generics=no");
         }
+    } else if is_from_cargo {
+        rustc.args(host_flags::saved(own_path.with_file_name("").as_path()));
     }
     if is_program {
-        rustc.env(
-            USERS_LINKER,
-            codegen_option(&line, "linker").unwrap_or("cc"),
-        );
-        rustc.env(OPT_LEVEL, codegen_option(&line, "opt-level").unwrap_or("0"));
+        let settings = Settings {
+            linker: codegen_option(&line, "linker").unwrap_or("cc").into(),
+            opt_level: codegen_option(&line, "opt-level").unwrap_or("0").into(),
+            lost_options: lost_options(&line),
+        };
+        rustc.env(SETTINGS, serde_json::json!(settings).to_string());
         let mut linker = OsString::from("-Clinker=");
         linker.push(own_path.with_file_name(LINKER));
         rustc.arg(linker);
@@ -95,7 +125,18 @@ fn become_rustc(own_path: &Path, mut line: Vec<OsString>) -> Error {
     at(&program)(rustc.exec())
 }
 
-/// The value of the last `-C name=value`, however it is spelled.
+fn lost_options(line: &[OsString]) -> Vec<String> {
+    let lost = LOST_OPTIONS
+        .iter()
+        .filter_map(|&name| match codegen_option(line, name)? {
+            "off" | "no" | "n" | "false" => None,
+            "" => Some(name.to_owned()),
+            value => Some(format!("{name}={value}")),
+        });
+    lost.collect()
+}
+
+/// The value of the last `-C name=value`, however it is spelled. A bare name has an empty one.
 fn codegen_option<'a>(line: &'a [OsString], name: &str) -> Option<&'a str> {
     line.windows(2).rev().find_map(|pair| {
         let word = pair[1].to_str()?;
@@ -103,7 +144,7 @@ fn codegen_option<'a>(line: &'a [OsString], name: &str) -> Option<&'a str> {
             Some("-C" | "--codegen") => word,
             _ => (word.strip_prefix("-C")).or_else(|| word.strip_prefix("--codegen="))?,
         };
-        let (key, value) = option.split_once('=')?;
+        let (key, value) = option.split_once('=').unwrap_or((option, ""));
         (key.replace('_', "-") == name).then_some(value)
     })
 }

@@ -16,9 +16,7 @@ pub(super) fn expand(arguments: &[OsString]) -> Vec<OsString> {
             .as_bytes()
             .strip_prefix(b"@")
             .map(OsStr::from_bytes);
-        // Reading a pipe would leave nothing for the tool.
-        let path =
-            path.filter(|it| files < MAX_FILES && fs::metadata(it).is_ok_and(|it| it.is_file()));
+        let path = path.filter(|_| files < MAX_FILES);
         match path.and_then(|path| fs::read(path).ok()) {
             Some(text) => {
                 files += 1;
@@ -30,7 +28,13 @@ pub(super) fn expand(arguments: &[OsString]) -> Vec<OsString> {
     expanded
 }
 
-fn split(text: &[u8]) -> Vec<OsString> {
+/// Whether every response file among the arguments can be read again, which a pipe cannot.
+pub(super) fn are_all_lasting(arguments: &[OsString]) -> bool {
+    let mut paths = (arguments.iter()).filter_map(|it| it.as_bytes().strip_prefix(b"@"));
+    paths.all(|it| fs::metadata(OsStr::from_bytes(it)).map_or(true, |it| it.is_file()))
+}
+
+pub(super) fn split(text: &[u8]) -> Vec<OsString> {
     let mut bytes = text
         .strip_prefix(b"\xef\xbb\xbf")
         .unwrap_or(text)

@@ -5,18 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 use super::Toolchain;
-use super::arguments::expand;
+use super::arguments::{are_all_lasting, expand};
+use super::jobs::Jobs;
 
-/// With one of these clang makes neither an object nor a program, so it is left alone.
-const NO_OBJECT: &[&str] = &[
-    "-E",
-    "-S",
-    "-M",
-    "-MM",
-    "-fsyntax-only",
-    "-emit-llvm",
-    "--analyze",
-];
 /// What autoconf, CMake and Meson put in the paths of their test programs.
 const PROBE_FOLDERS: &[&str] = &[
     "CMakeScratch",
@@ -41,7 +32,7 @@ fn is_probe(arguments: &[OsString]) -> bool {
 }
 
 impl Toolchain {
-    /// clang with the user's `arguments`, set to write bitcode with line tables and to link by
+    /// clang with the user's `arguments`, set to write bitcode with line tables, and to link by
     /// running `linker`. `include` is searched for headers last.
     pub fn compiler(
         &self,
@@ -50,29 +41,32 @@ impl Toolchain {
         linker: &Path,
         include: Option<&Path>,
     ) -> Command {
+        let clang = || {
+            let mut command = Command::new(self.clang());
+            command.args(cxx.then_some("--driver-mode=g++"));
+            command
+        };
         let words = expand(arguments);
-        let has = |flag: &str| words.iter().any(|it| it == flag);
+        // The last of two flags wins, but everything after `--` is a file.
+        let dashes = words.iter().position(|it| it == "--");
+        let (flags, files) = match dashes {
+            // Response files stay where they can, since the words may be too many for a command.
+            None if are_all_lasting(arguments) => (arguments, &[][..]),
+            _ => words.split_at(dashes.unwrap_or(words.len())),
+        };
         let mut added: Vec<OsString> = Vec::new();
         if let Some(include) = include {
             added.extend(["-idirafter".into(), include.into()]);
         }
-        if !NO_OBJECT.iter().any(|flag| has(flag)) && !is_probe(&words) {
-            let mut ld_path = OsString::from("--ld-path=");
-            ld_path.push(linker);
-            added.extend([
-                "-fuse-ld=lld".into(),
-                ld_path,
-                "-fdebug-info-for-profiling".into(),
-            ]);
-            added.extend((!has("-fno-lto")).then(|| "-flto=full".into()));
-            added.extend((!has_line_tables(&words)).then(|| "-gline-tables-only".into()));
+        if !is_probe(&words) {
+            added.extend(flags_for(
+                &Jobs::of(clang(), &[flags, files].concat()),
+                linker,
+            ));
         }
-        // The last of two flags wins, but everything after `--` is a file.
-        let (flags, files) =
-            arguments.split_at(arguments.iter().take_while(|it| *it != "--").count());
-        let mut command = Command::new(self.clang());
-        command.args(cxx.then_some("--driver-mode=g++")).args(flags);
-        if !added.is_empty() && !flags.is_empty() {
+        let mut command = clang();
+        command.args(flags);
+        if !added.is_empty() && !words.is_empty() {
             command
                 .arg("--start-no-unused-arguments")
                 .args(added)
@@ -83,15 +77,22 @@ impl Toolchain {
     }
 }
 
-fn has_line_tables(words: &[OsString]) -> bool {
-    let mut levels = words
-        .iter()
-        .filter_map(|word| match word.to_str()?.strip_prefix("-g")? {
-            "0" | "gdb0" | "line-directives-only" => Some(false),
-            "" | "1" | "2" | "3" | "gdb" | "gdb1" | "gdb2" | "gdb3" | "lldb" | "mlt"
-            | "line-tables-only" => Some(true),
-            "dwarf" | "dwarf-2" | "dwarf-3" | "dwarf-4" | "dwarf-5" => Some(true),
-            _ => None,
-        });
-    levels.next_back() == Some(true)
+fn flags_for(jobs: &Jobs, linker: &Path) -> Vec<OsString> {
+    if !jobs.builds {
+        return Vec::new();
+    }
+    let mut ld_path = OsString::from("--ld-path=");
+    ld_path.push(linker);
+    let flags = [
+        ("-fuse-ld=lld", true),
+        ("-fdebug-info-for-profiling", true),
+        ("-gline-tables-only", !jobs.has_line_tables),
+        ("-flto=full", !jobs.refuses_lto),
+        // An object with machine code beside its bitcode suits any `ar`, `nm` and `ranlib`, while
+        // bare bitcode needs ones as new as clang, which build systems do not always find.
+        ("-ffat-lto-objects", !jobs.refuses_lto && !jobs.links),
+        ("-fno-fat-lto-objects", jobs.links),
+    ];
+    let flags = flags.iter().filter(|it| it.1).map(|it| it.0.into());
+    flags.chain([ld_path]).collect()
 }

@@ -85,15 +85,31 @@ impl Toolchain {
             .or_else(|| on_path(name))
     }
 
-    /// Loads clang's own libLLVM, or else whichever [`Llvm::find`] picks.
+    /// Loads the libLLVM that clang itself loads, or else whichever [`Llvm::find`] picks.
     pub fn llvm(&self) -> Result<Llvm, Error> {
-        let own = self
+        let own = chosen("HEAPSPLIT_LIBLLVM")
+            .is_none()
+            .then(|| self.own_library());
+        own.flatten().map_or_else(Llvm::find, |it| Llvm::load(&it))
+    }
+
+    /// Asks the dynamic loader, as `ldd` does. A clang that is linked statically may still come with one.
+    fn own_library(&self) -> Option<PathBuf> {
+        let mut clang = Command::new(&self.clang);
+        let listing = clang
+            .env("LD_TRACE_LOADED_OBJECTS", "1")
+            .arg("--version")
+            .output()
+            .ok()?;
+        let listing = String::from_utf8_lossy(&listing.stdout);
+        let line = listing
+            .lines()
+            .find(|it| it.trim_start().starts_with("libLLVM"));
+        let loaded = line.and_then(|it| Some(it.split_once(" => ")?.1.rsplit_once(" (")?.0.into()));
+        let beside = self
             .clang
             .with_file_name(format!("../lib/libLLVM-{}.so", self.version));
-        match env::var_os("HEAPSPLIT_LIBLLVM") {
-            None => Llvm::load(&own).or_else(|_| Llvm::find()),
-            Some(_) => Llvm::find(),
-        }
+        loaded.or(Some(beside).filter(|it| it.is_file()))
     }
 }
 

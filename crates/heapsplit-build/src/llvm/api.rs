@@ -67,7 +67,6 @@ api! {
     LLVMGetFirstFunction(Ref) -> Ref;
     LLVMGetNextFunction(Ref) -> Ref;
     LLVMGetValueName2(Ref, *mut usize) -> *const u8;
-    LLVMGetFirstUse(Ref) -> Ref;
     LLVMIsDeclaration(Ref) -> c_int;
     LLVMSetLinkage(Ref, c_int);
     LLVMSetVisibility(Ref, c_int);

@@ -154,13 +154,6 @@ impl Unit {
         functions.len()
     }
 
-    /// Whether the module defines and uses a function whose name ends in `suffix`.
-    pub fn uses(&self, suffix: &str) -> bool {
-        // SAFETY: the functions are the module's.
-        let is_used = |&function: &Ref| unsafe { !(self.api.LLVMGetFirstUse)(function).is_null() };
-        self.definitions(suffix).iter().any(is_used)
-    }
-
     fn definitions(&self, suffix: &str) -> Vec<Ref> {
         let mut found = Vec::new();
         // SAFETY: the module is live and does not change meanwhile. A name is never null.

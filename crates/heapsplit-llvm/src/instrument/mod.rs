@@ -4,17 +4,20 @@ mod accesses;
 mod blocks;
 mod edits;
 mod frames;
+mod global_allocator;
 mod jumps;
 mod libraries;
 mod reach;
 mod scopes;
 mod shims;
 mod table;
+mod underlying;
 
 use std::io::{self, Write};
 
 use edits::Edits;
 use frames::Frames;
+pub use global_allocator::GlobalAllocator;
 use heapsplit_graph::AllocType;
 
 use crate::allocators::hint_from_word;
@@ -36,7 +39,9 @@ impl Module<'_> {
     #[doc(hidden)]
     pub fn instrument(&self, allocators: &Allocators, out: impl Write) -> io::Result<()> {
         let mut edits = self.edits_for_runtime()?;
-        let shims = shims::redirect(self, &mut edits, |_| 0);
+        let shims = self
+            .replace_rust_allocator(&mut edits, |_| 0)
+            .unwrap_or_default();
         let mut frames = Frames::new(self, allocators);
         for index in self.instrumentable().filter(|it| !shims.contains(it)) {
             let blocks = blocks::read(self, index);
@@ -60,20 +65,29 @@ impl Module<'_> {
     #[doc(hidden)]
     pub fn write_baseline(&self, out: impl Write) -> io::Result<()> {
         let mut edits = self.edits_for_runtime()?;
-        shims::redirect(self, &mut edits, |_| 0);
+        self.replace_rust_allocator(&mut edits, |_| 0);
         edits.write(self.text, out)
     }
 
     /// Turns the calls' `"memprof"` attributes into hints for the runtime's heaps.
     pub(crate) fn write_for_heaps(&self, out: impl Write) -> io::Result<()> {
         let mut edits = self.edits_for_runtime()?;
-        // A Rust program keeps libc's `malloc`, which takes no hints.
-        if self.symbols.iter().any(|it| shims::is_shim(it.name)) {
-            shims::redirect(self, &mut edits, |call| self.heap_of(call));
-        } else {
+        let replaced = self.replace_rust_allocator(&mut edits, |call| self.heap_of(call));
+        if replaced.is_none() {
             scopes::add(self, &mut edits);
         }
         edits.write(self.text, out)
+    }
+
+    /// Sends Rust's allocator shims to the runtime, and returns the functions that were replaced.
+    /// `None` if the program reaches the runtime through `malloc` instead.
+    fn replace_rust_allocator(
+        &self,
+        edits: &mut Edits,
+        heap_of: impl Fn(&Call) -> u8,
+    ) -> Option<Vec<u32>> {
+        let is_replaced = !self.global_allocator()?.keeps_running();
+        is_replaced.then(|| shims::redirect(self, edits, heap_of))
     }
 
     fn edits_for_runtime(&self) -> io::Result<Edits> {

@@ -1,4 +1,4 @@
-//! Sending Rust's four allocator shims to the runtime, which replaces any global allocator.
+//! Sending Rust's four allocator shims to the runtime, in place of the global allocator.
 
 use super::edits::Edits;
 use crate::Module;

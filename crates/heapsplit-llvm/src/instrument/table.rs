@@ -8,15 +8,16 @@ use heapsplit_profile::{Frame, Measures, ProfileBuilder};
 use rustc_hash::FxHashMap;
 
 use crate::Module;
-use crate::matching::{DebugFrames, SourceFrame};
+use crate::matching::{DebugFrames, RecordedNames, SourceFrame};
 use crate::module::Call;
 
 pub(super) struct SiteTable<'m> {
     module: &'m Module<'m>,
     debug: DebugFrames<'m>,
     builder: ProfileBuilder,
-    /// The file of each scope whose function has been named.
-    files: FxHashMap<u32, String>,
+    names: RecordedNames,
+    /// The function and the file of each scope so far.
+    scopes: FxHashMap<u32, (u64, String)>,
     sites: FxHashMap<Vec<u32>, u64>,
 }
 
@@ -26,7 +27,8 @@ impl<'m> SiteTable<'m> {
             module,
             debug: DebugFrames::new(module, true),
             builder: ProfileBuilder::new(),
-            files: FxHashMap::default(),
+            names: RecordedNames::default(),
+            scopes: FxHashMap::default(),
             sites: FxHashMap::default(),
         }
     }
@@ -49,17 +51,18 @@ impl<'m> SiteTable<'m> {
     }
 
     fn frame(&mut self, source: SourceFrame, inlined: bool) -> u32 {
-        let file = self.files.entry(source.scope).or_insert_with(|| {
-            if let Some(subprogram) = self.module.subprogram_of(source.scope) {
-                self.builder
-                    .function(&self.module.subprogram_name(subprogram).0);
-            }
-            self.module.file_of(source.scope)
+        let (function, file) = self.scopes.entry(source.scope).or_insert_with(|| {
+            let subprogram = self.module.subprogram_of(source.scope);
+            let function = subprogram.map(|it| self.names.add(self.module, it, &mut self.builder));
+            (
+                function.unwrap_or(source.function),
+                self.module.file_of(source.scope),
+            )
         });
         let frame = match source.line {
             // Profiles mark a merged call by a negative offset.
-            0 => Frame::new(source.function, source.line_offset | !0xffff, 0),
-            _ => Frame::new(source.function, source.line_offset, source.column),
+            0 => Frame::new(*function, source.line_offset | !0xffff, 0),
+            _ => Frame::new(*function, source.line_offset, source.column),
         };
         let index = self.builder.frame(frame.inlined(inlined));
         self.builder.locate(index, file, source.line);

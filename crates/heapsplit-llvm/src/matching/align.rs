@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 /// What a call leads to, which is what survives an edit.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Leads {
     Function(u64),
     Pointer,

@@ -1,6 +1,6 @@
 //! Contexts from `!memprof` and `!callsite` metadata.
 
-use heapsplit_graph::AllocType;
+use heapsplit_graph::{AllocType, Unlisted};
 use heapsplit_profile::stack_id;
 use rustc_hash::FxHashMap;
 
@@ -62,7 +62,7 @@ pub(super) fn read(module: &Module<'_>, allocators: &Allocators) -> Result<Match
             collector.add(paths, allocated, problem, |_, _| true)?;
         }
     }
-    Ok(collector.finish(sites))
+    Ok(collector.finish(sites, Unlisted::NotCold))
 }
 
 fn chains(module: &Module<'_>) -> Result<(Chains, StackIds), Error> {

@@ -111,10 +111,30 @@ impl<'m> CallIndex<'m> {
         frames: &impl Frames,
         stack: &[u32],
     ) -> impl Iterator<Item = CallId> {
-        let spots = stack.first().map_or(&[][..], |&frame| frames.spots(frame));
-        let calls = spots.iter().flat_map(|&spot| &self.calls_at[spot as usize]);
-        calls
-            .copied()
+        self.calls_from(frames, stack)
             .filter(move |&call| frames.agree(&self.chain(call)[1..], &stack[1..]))
+    }
+
+    /// The calls whose chain starts as `stack` does and then differs, each with the number of
+    /// frames that agree. They were inlined into other callers than the profile knows.
+    pub fn calls_departing(
+        &self,
+        frames: &impl Frames,
+        stack: &[u32],
+    ) -> impl Iterator<Item = (CallId, usize)> {
+        self.calls_from(frames, stack).filter_map(move |call| {
+            let mut pairs = self.chain(call).iter().zip(stack);
+            let agreed = pairs.position(|(spot, &frame)| !frames.spots(frame).contains(spot))?;
+            Some((call, agreed))
+        })
+    }
+
+    fn calls_from(&self, frames: &impl Frames, stack: &[u32]) -> impl Iterator<Item = CallId> {
+        let spots = stack.first().map_or(&[][..], |&frame| frames.spots(frame));
+        (spots.iter().flat_map(|&spot| &self.calls_at[spot as usize])).copied()
+    }
+
+    pub fn allocates_at(&self, spot: u32) -> bool {
+        (self.calls_at[spot as usize].iter()).any(|&call| self.sites.allocates(call))
     }
 }

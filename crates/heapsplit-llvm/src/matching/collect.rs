@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use heapsplit_graph::{AllocType, CallId, Context, ContextGraph};
+use heapsplit_graph::{AllocType, CallId, Context, ContextGraph, Unlisted};
 
 use super::walk::{End, Paths};
 use super::{Matching, Origin, Unmatched};
@@ -51,18 +51,27 @@ impl Collector {
             bytes,
             paths: first..self.path_count,
             unmatched,
+            stopped_at: None,
             cut_short: paths.iter().any(|(_, end)| end == End::Lost),
         });
         Ok(())
     }
 
-    pub fn finish(self, mut sites: Sites) -> Matching {
+    /// Says at which of the profile's frames the last context stopped matching.
+    pub fn stopped_at(&mut self, frame: Option<u32>) {
+        if let Some(origin) = self.origins.last_mut() {
+            origin.stopped_at = frame;
+        }
+    }
+
+    pub fn finish(self, mut sites: Sites, unlisted: Unlisted) -> Matching {
         for call in self.graph.contexts().filter_map(|it| it.1.frames().last()) {
             sites.ends_context[call.index()] = true;
         }
         Matching {
             graph: self.graph,
             sites,
+            unlisted,
             origins: self.origins,
         }
     }

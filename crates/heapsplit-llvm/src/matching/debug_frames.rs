@@ -38,6 +38,12 @@ impl<'m> DebugFrames<'m> {
         }
     }
 
+    /// Knows a subprogram by another id than the GUID of its name.
+    pub fn rename(&mut self, subprogram: u32, id: u64) {
+        let first_line = self.module.subprogram_name(subprogram).1;
+        self.functions.insert(subprogram, (id, first_line));
+    }
+
     /// The GUID and first line of the function that holds a scope.
     pub fn function(&mut self, scope: u32) -> (u64, u32) {
         let (mut passed, mut next) = (Vec::new(), Some(scope));

@@ -2,6 +2,10 @@
 //!
 //! `annotations` and `profile` each say what their frames mean. From there on they share the way:
 //! `walk` turns a stack into paths of calls, and `collect` adds those to the graph.
+//!
+//! A profile may be of an older build. `names` and `moved_bodies` find its functions again,
+//! `align` their calls, and `mending` the frames between those that are left. `deciding` says when
+//! inner frames are enough.
 
 mod align;
 mod annotations;
@@ -9,19 +13,25 @@ mod call_index;
 mod chains;
 mod collect;
 mod debug_frames;
+mod deciding;
 mod frames;
 mod gaps;
+mod mending;
+mod moved_bodies;
+mod names;
 mod profile;
 mod profile_frames;
 mod spots;
+mod stacks;
 mod walk;
 
 use std::ops::Range;
 
 pub(crate) use chains::Chains;
 pub(crate) use debug_frames::{DebugFrames, SourceFrame};
-use heapsplit_graph::{AllocType, ContextGraph, ContextId};
+use heapsplit_graph::{AllocType, ContextGraph, ContextId, Unlisted};
 use heapsplit_profile::Profile;
+pub(crate) use names::RecordedNames;
 
 use crate::{Allocators, Error, Module, Sites};
 
@@ -31,6 +41,7 @@ pub struct Matching {
     graph: ContextGraph,
     sites: Sites,
     origins: Vec<Origin>,
+    unlisted: Unlisted,
 }
 
 /// One context of the annotations or the profile.
@@ -41,6 +52,7 @@ pub struct Origin {
     paths: Range<u32>,
     unmatched: Option<Unmatched>,
     cut_short: bool,
+    stopped_at: Option<u32>,
 }
 
 /// Why a context cannot be hinted in this module, whatever the plan.
@@ -51,7 +63,7 @@ pub enum Unmatched {
     Outside,
     /// Its function is here, but no allocation call fits the innermost frame.
     Allocation,
-    /// A frame of the annotation fits no call.
+    /// An outer frame fits no call, and the inner ones are not enough to go by.
     Caller,
     /// Its frames fit too many paths.
     TooManyPaths,
@@ -96,6 +108,12 @@ impl Matching {
             }
         }
         Ok(())
+    }
+
+    /// What a plan must assume of the paths that no context has. They may be busy if the contexts
+    /// are annotations, or if much of an old profile's busy memory was not found again.
+    pub fn unlisted(&self) -> Unlisted {
+        self.unlisted
     }
 
     /// The context graph.
@@ -143,5 +161,11 @@ impl Origin {
     /// Whether an outer frame fits no call, so that only the inner part is used.
     pub fn is_cut_short(&self) -> bool {
         self.cut_short
+    }
+
+    /// If the program has changed so that its type cannot be placed, the frame where matching
+    /// stopped, as an index into [`Profile::frames`].
+    pub fn stopped_at(&self) -> Option<u32> {
+        self.stopped_at
     }
 }

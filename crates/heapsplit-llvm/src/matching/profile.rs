@@ -1,17 +1,25 @@
 //! Contexts from a profile.
 
-use heapsplit_graph::{AllocType, CallId, Callee};
+use heapsplit_graph::{AllocType, CallId, Callee, Unlisted};
 use heapsplit_profile::Profile;
 
 use super::call_index::CallIndex;
 use super::collect::Collector;
-use super::frames::Frames;
+use super::deciding::deciding_depths;
+use super::mending::Mender;
+use super::moved_bodies::moved_frames;
+use super::names::Renaming;
 use super::profile_frames::ProfileFrames;
 use super::spots::Spots;
-use super::walk::{End, Paths, Walker};
+use super::stacks::{Outcome, StackReader};
+use super::walk::End;
 use super::{Matching, Unmatched};
 use crate::sites::Basis;
 use crate::{Allocators, Error, Module, Sites};
+
+/// Busy memory that was not found again may come from anywhere now, cold contexts' calls included.
+/// Past this share of the cold memory, the plan has to guard against that.
+const TOLERATED_SHARE: f64 = 0.01;
 
 pub(super) fn read(
     module: &Module<'_>,
@@ -19,9 +27,20 @@ pub(super) fn read(
     profile: &Profile,
     types: &[AllocType],
 ) -> Result<Matching, Error> {
-    let (spots, chains) = Spots::new(module, allocators)?;
+    let renaming = Renaming::new(module, profile);
+    let (spots, chains) = Spots::new(module, allocators, &renaming)?;
     let sites = Sites::describe(module, allocators, &chains, Basis::Profile)?;
-    let frames = ProfileFrames::new(module, &spots, profile);
+    let mut renamed = renaming.frames(profile);
+    let mut frames = ProfileFrames::new(module, &spots, profile, &renamed);
+    let profiled = frames.frames.iter().map(|it| it.function).collect();
+    let moved = moved_frames(module, &spots, &profiled, &frames.orphans);
+    if !moved.is_empty() {
+        drop(frames);
+        for (frame, function) in moved {
+            renamed.to_mut()[frame as usize].function = function;
+        }
+        frames = ProfileFrames::new(module, &spots, profile, &renamed);
+    }
     let merged = spots.merged();
     let calls = CallIndex::new(module, &sites, &chains, &merged);
     let mut reader = StackReader::new(&calls, &frames, &merged);
@@ -31,79 +50,140 @@ pub(super) fn read(
         end != End::Entered && function.is_some_and(|it| has_callers[it.index()])
     };
 
+    let mut types = types.to_vec();
+    types.resize(profile.contexts().len(), AllocType::NotCold);
     let mut collector = Collector::new(&sites);
-    let types = types.iter().chain(std::iter::repeat(&AllocType::NotCold));
-    for (context, &alloc_type) in profile.contexts().zip(types) {
-        let (paths, problem) = reader.read(context.stack());
-        collector.add(paths, (alloc_type, context.bytes()), problem, is_open)?;
+    let mut salvage = None;
+    for (index, context) in profile.contexts().enumerate() {
+        let stack = frames.without_loops(frames.past_allocator(context.stack()));
+        let outcome = reader.read(&stack, false);
+        let (problem, stopped_at) = match outcome.stopped_after {
+            None => (outcome.problem, None),
+            Some(_) => salvage
+                .get_or_insert_with(|| Salvage::new(&calls, &frames, profile, &types))
+                .read(&mut reader, index, &stack, outcome),
+        };
+        collector.add(
+            reader.paths(),
+            (types[index], context.bytes()),
+            problem,
+            is_open,
+        )?;
+        collector.stopped_at(stopped_at);
     }
-    Ok(collector.finish(sites))
+    let unlisted = salvage.map_or(Unlisted::Free, |it| it.unlisted());
+    Ok(collector.finish(sites, unlisted))
 }
 
-/// Finds the allocation call of each stack, and walks outward from it.
-struct StackReader<'m> {
-    calls: &'m CallIndex<'m>,
+/// Makes what it safely can of the stacks that do not match as they are.
+struct Salvage<'m> {
     frames: &'m ProfileFrames<'m>,
-    walker: Walker<'m, ProfileFrames<'m>>,
-    /// The allocation calls that have no line of their own.
-    merged: Vec<CallId>,
-    /// The allocation calls that come last, and so may have left no frame. Each uses 0 frames.
-    frameless: Vec<(CallId, usize)>,
-    starts: Vec<(CallId, usize)>,
+    profile: &'m Profile,
+    types: &'m [AllocType],
+    mender: Mender<'m>,
+    deciding_depths: Option<Vec<usize>>,
+    missing_busy_bytes: f64,
 }
 
-impl<'m> StackReader<'m> {
-    fn new(calls: &'m CallIndex<'m>, frames: &'m ProfileFrames<'m>, merged: &[bool]) -> Self {
-        let CallIndex { module, sites, .. } = calls;
-        let allocations = || sites.ids().filter(|&id| sites.allocates(id));
-        let is_merged = |&id: &CallId| {
-            calls
-                .chain(id)
-                .first()
-                .is_some_and(|&it| merged[it as usize])
-        };
-        let comes_last = |&id: &CallId| module.calls[sites.first_call(id)].may_return_next;
+impl<'m> Salvage<'m> {
+    fn new(
+        calls: &'m CallIndex<'m>,
+        frames: &'m ProfileFrames<'m>,
+        profile: &'m Profile,
+        types: &'m [AllocType],
+    ) -> Self {
         Self {
-            calls,
+            mender: Mender::new(calls, frames, profile),
+            deciding_depths: None,
+            missing_busy_bytes: 0.0,
             frames,
-            walker: Walker::new(calls, frames),
-            merged: allocations().filter(is_merged).collect(),
-            frameless: allocations().filter(comes_last).map(|id| (id, 0)).collect(),
-            starts: Vec::new(),
+            profile,
+            types,
         }
     }
 
-    fn read(&mut self, whole_stack: &[u32]) -> (&Paths, Option<Unmatched>) {
-        let Self { calls, frames, .. } = *self;
-        let stack = &frames.without_loops(frames.past_allocator(whole_stack))[..];
-        let outside = frames.starts_outside(whole_stack)
-            || stack
-                .first()
-                .is_none_or(|&it| calls.leaves_module(frames, it));
-        let fitting = calls
-            .calls_matching(frames, stack)
-            .filter(|&id| calls.sites.allocates(id));
-        self.starts.clear();
-        self.starts
-            .extend(fitting.map(|id| (id, calls.chain(id).len())));
-        if self.starts.is_empty() && !outside {
-            let start = |&id| Some((id, frames.merged_length(calls.chain(id), stack)?));
-            self.starts.extend(self.merged.iter().filter_map(start));
+    /// Leaves the context's paths in `reader`, whose first try gave `plain`. Returns why it cannot
+    /// be hinted, and the frame that is to blame.
+    fn read(
+        &mut self,
+        reader: &mut StackReader<'_>,
+        context: usize,
+        stack: &[u32],
+        plain: Outcome,
+    ) -> (Option<Unmatched>, Option<u32>) {
+        let is_elsewhere = |&it: &u32| !self.mender.is_named(it) || self.mender.is_anchor(it);
+        if plain.problem == Some(Unmatched::Outside) && stack.first().is_none_or(is_elsewhere) {
+            return (plain.problem, None);
         }
-        let paths = if self.starts.is_empty() && !outside {
-            let paths = self.walker.walk(stack, &self.frameless);
-            // A path that matched no frame at all is only a guess.
-            paths.drop_lone_allocations();
-            paths
-        } else {
-            self.walker.walk(stack, &self.starts)
+        let (mended, before): (Vec<_>, Vec<_>) = self.mender.mend(stack).into_iter().unzip();
+        let reach = |outcome: Outcome, is_mended: bool| match outcome.stopped_after {
+            Some(used) if is_mended => before.get(used).copied().unwrap_or(stack.len()),
+            Some(used) => used,
+            None if outcome.problem.is_some() => 0,
+            None => stack.len(),
         };
-        let problem = match paths.iter().len() {
-            0 if outside => Some(Unmatched::Outside),
-            0 => Some(Unmatched::Allocation),
-            _ => paths.too_many.then_some(Unmatched::TooManyPaths),
+        let as_it_is = reach(reader.read(stack, true), false);
+        let once_mended = (mended != stack).then(|| reach(reader.read(&mended, true), true));
+        let (best, matched) = match once_mended {
+            Some(matched) if matched > as_it_is => (&mended[..], matched),
+            _ => (stack, as_it_is),
         };
-        (paths, problem)
+        let (inner, outer) = stack.split_at(matched.min(stack.len()));
+        let is_enough = outer.is_empty()
+            || (inner.iter().any(|&it| self.mender.is_anchor(it))
+                && self.decides(context, matched));
+        let mut problem = reader.read(best, is_enough).problem;
+
+        match (self.types[context], problem) {
+            (AllocType::Cold, None) if !is_enough => {
+                reader.paths().clear();
+                problem = Some(Unmatched::Caller);
+            }
+            (AllocType::Cold, _) | (_, None) => {}
+            (_, Some(_)) => self.missing_busy_bytes += self.mean_live_bytes(context),
+        }
+        (problem, self.to_blame(outer).filter(|_| !is_enough))
+    }
+
+    /// The first frame that is not the standard library's, since users know those best.
+    fn to_blame(&self, unmatched: &[u32]) -> Option<u32> {
+        let own = unmatched.iter().find(|&&it| self.mender.is_own(it));
+        own.or(unmatched.first()).copied()
+    }
+
+    fn decides(&mut self, context: usize, frames_matched: usize) -> bool {
+        let depths = self.deciding_depths.get_or_insert_with(|| {
+            let frames = self.frames;
+            // Frames that differ only in whether they were inlined are one call.
+            let mut calls = rustc_hash::FxHashMap::default();
+            let call_of: Vec<_> = (frames.frames.iter().zip(0_u32..))
+                .map(|(frame, index)| *calls.entry(frame.inlined(false)).or_insert(index))
+                .collect();
+            let stacks = self.profile.contexts().map(|context| {
+                let stack = frames.without_loops(frames.past_allocator(context.stack()));
+                stack.iter().map(|&it| call_of[it as usize]).collect()
+            });
+            deciding_depths(&stacks.collect::<Vec<_>>(), self.types)
+        });
+        frames_matched >= depths[context]
+    }
+
+    /// 0 in other profilers' profiles, which have allocations that the optimiser removes.
+    fn mean_live_bytes(&self, context: usize) -> f64 {
+        let recorded = self
+            .profile
+            .context(context)
+            .filter(|it| it.touched_share().is_some());
+        recorded.map_or(0.0, |it| it.bytes() as f64 * it.run_share().unwrap_or(1.0))
+    }
+
+    fn unlisted(&self) -> Unlisted {
+        let cold = (0..self.types.len()).filter(|&it| self.types[it] == AllocType::Cold);
+        let cold: f64 = cold.map(|it| self.mean_live_bytes(it)).sum();
+        match cold > 0.0 && self.missing_busy_bytes > TOLERATED_SHARE * cold {
+            true => Unlisted::NotCold,
+            false => Unlisted::Free,
+        }
     }
 }
 

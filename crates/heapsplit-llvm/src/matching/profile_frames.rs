@@ -15,10 +15,12 @@ use crate::Module;
 /// A merged call, or a round of a loop, may replace this many inlined frames.
 const MAX_MERGED_FRAMES: usize = 8;
 
-/// For each frame of a profile, the spots.
+/// For each frame of a profile, the spots. After the profile's own frames comes one for each spot.
 pub(super) struct ProfileFrames<'a> {
-    spots: &'a Spots,
-    frames: &'a [Frame],
+    pub spots: &'a Spots,
+    /// With the ids that the module knows their functions by.
+    pub frames: &'a [Frame],
+    every_spot: Vec<u32>,
     spots_of: Vec<SmallVec<[u32; 4]>>,
     /// Whether the frame is in an allocation function.
     in_allocator: Vec<bool>,
@@ -26,14 +28,21 @@ pub(super) struct ProfileFrames<'a> {
     outside: Vec<bool>,
     /// Whether the optimiser removed the frame's call from a function that is otherwise the same.
     removed: Vec<bool>,
+    /// For each function, its profiled calls to what it no longer calls at all.
+    pub orphans: FxHashMap<u64, Vec<Placed>>,
 }
 
 impl<'a> ProfileFrames<'a> {
-    pub fn new(module: &Module<'_>, spots: &'a Spots, profile: &'a Profile) -> Self {
-        let frames = profile.frames();
+    pub fn new(
+        module: &Module<'_>,
+        spots: &'a Spots,
+        profile: &Profile,
+        frames: &'a [Frame],
+    ) -> Self {
         let mut this = Self {
             spots,
             frames,
+            every_spot: (0..spots.sources.len() as u32).collect(),
             spots_of: vec![SmallVec::new(); frames.len()],
             in_allocator: frames
                 .iter()
@@ -44,10 +53,11 @@ impl<'a> ProfileFrames<'a> {
                 .map(|it| !spots.calls_in.contains_key(&it.function))
                 .collect(),
             removed: vec![false; frames.len()],
+            orphans: FxHashMap::default(),
         };
         this.match_by_place(profile);
         this.match_by_file_and_line(module, profile);
-        for (at, frame) in frames
+        for (at, frame) in (profile.frames())
             .iter()
             .enumerate()
             .filter(|_| !spots.by_stack_id.is_empty())
@@ -68,14 +78,27 @@ impl<'a> ProfileFrames<'a> {
         this
     }
 
+    /// The frame that stands for just this spot.
+    pub fn frame_of(&self, spot: u32) -> u32 {
+        self.frames.len() as u32 + spot
+    }
+
+    fn function(&self, frame: u32) -> Option<u64> {
+        match self.frames.get(frame as usize) {
+            Some(frame) => Some(frame.function),
+            None => Some(self.spots.sources[frame as usize - self.frames.len()]?.function),
+        }
+    }
+
     /// The stack from the call to the allocator outward.
     pub fn past_allocator<'s>(&self, stack: &'s [u32]) -> &'s [u32] {
-        let inside = self.allocator_frames(stack);
-        let unknown = stack[inside..]
-            .iter()
-            .take_while(|&&it| self.outside[it as usize])
-            .count();
-        &stack[inside + unknown..]
+        let inside = stack.iter().rposition(|&it| self.in_allocator[it as usize]);
+        &stack[inside.map_or(0, |at| at + 1)..]
+    }
+
+    /// How many of the innermost frames are in functions that the module does not know.
+    pub fn leading_outside(&self, stack: &[u32]) -> usize {
+        stack.iter().take_while(|&&it| self.is_outside(it)).count()
     }
 
     /// The stack without the rounds of recursion that the optimiser turned into a loop. The
@@ -104,25 +127,17 @@ impl<'a> ProfileFrames<'a> {
         kept.into()
     }
 
-    /// Whether the allocator was called by a function that the module does not know.
-    pub fn starts_outside(&self, stack: &[u32]) -> bool {
-        stack
-            .get(self.allocator_frames(stack))
-            .is_some_and(|&it| self.outside[it as usize])
-    }
-
-    fn allocator_frames(&self, stack: &[u32]) -> usize {
-        stack
-            .iter()
-            .rposition(|&it| self.in_allocator[it as usize])
-            .map_or(0, |at| at + 1)
-    }
-
     fn match_by_place(&mut self, profile: &Profile) {
         let mut leads_of: Vec<SmallVec<[Leads; 1]>> = vec![SmallVec::new(); self.frames.len()];
         for context in profile.contexts() {
             let mut leads = Leads::Out;
-            for &frame in self.past_allocator(context.stack()) {
+            let stack = self.past_allocator(context.stack());
+            let skipped = self.leading_outside(stack);
+            let mut inner = skipped.checked_sub(1).map(|at| stack[at]);
+            for &frame in &stack[skipped..] {
+                if inner.replace(frame).is_some_and(|it| self.is_outside(it)) {
+                    leads = self.callee_in_place_of(frame).unwrap_or(Leads::Out);
+                }
                 let known = &mut leads_of[frame as usize];
                 // A few of an indirect call's targets are enough to tell what it is.
                 if known.len() < 4 && !known.contains(&leads) {
@@ -150,6 +165,16 @@ impl<'a> ProfileFrames<'a> {
             };
             let without_columns = self.without_columns(&mut calls, present);
             calls.sort_unstable();
+            let is_orphan = |call: &&Placed| {
+                profile.frame_location(call.id).is_some()
+                    && (present.iter()).all(|it| {
+                        it.leads != call.leads
+                            && (it.place, it.leads) != (call.place, Leads::Pointer)
+                    })
+            };
+            for &orphan in calls.iter().filter(is_orphan) {
+                self.orphans.entry(function).or_default().push(orphan);
+            }
             let Alignment { pairs, moved } = align(
                 &calls,
                 without_columns.as_deref().unwrap_or(present),
@@ -164,6 +189,18 @@ impl<'a> ProfileFrames<'a> {
                 self.removed[frame as usize] = false;
             }
         }
+    }
+
+    /// What the module calls at this frame's place, whose profiled callee it does not know. That
+    /// may have been renamed.
+    fn callee_in_place_of(&self, frame: u32) -> Option<Leads> {
+        let frame = self.frames[frame as usize];
+        let place = Some((frame.line_offset, frame.column));
+        let present = self.spots.calls_in.get(&frame.function)?;
+        let from = present.partition_point(|call| call.place < place);
+        let there = present[from..].iter().take_while(|it| it.place == place);
+        // `Leads::Out` is the greatest, so a call that does leave the module is preferred.
+        there.map(|it| it.leads).max()
     }
 
     /// Marks the profile's line-0 frames. If the others have no columns, returns the module's
@@ -226,17 +263,20 @@ impl<'a> ProfileFrames<'a> {
 
 impl Frames for ProfileFrames<'_> {
     fn spots(&self, frame: u32) -> &[u32] {
-        &self.spots_of[frame as usize]
+        match self.spots_of.get(frame as usize) {
+            Some(spots) => spots,
+            None => &self.every_spot[frame as usize - self.frames.len()..][..1],
+        }
     }
 
     fn is_outside(&self, frame: u32) -> bool {
-        self.outside[frame as usize]
+        self.outside.get(frame as usize) == Some(&true)
     }
 
     fn merged_frames(&self, spot: u32, stack: &[u32]) -> Option<usize> {
         let source = self.spots.sources[spot as usize].filter(|source| source.line == 0)?;
         let mut near = stack.iter().take(MAX_MERGED_FRAMES);
-        near.position(|&frame| self.frames[frame as usize].function == source.function)
+        near.position(|&frame| self.function(frame) == Some(source.function))
             .map(|at| at + 1)
     }
 }

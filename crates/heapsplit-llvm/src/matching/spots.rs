@@ -5,12 +5,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::{Leads, Placed};
 use super::chains::Chains;
-use super::debug_frames::{DebugFrames, SourceFrame};
+use super::debug_frames::SourceFrame;
+use super::names::Renaming;
 use crate::module::Target;
 use crate::text::unescape;
 use crate::{Allocators, Error, Module};
 
-/// Functions are known here by their GUIDs.
+/// Functions are known here by their GUIDs, or by the ids that a [`Renaming`] gives them.
 #[derive(Default)]
 pub(super) struct Spots {
     /// `None` for a spot that is known only by its `!callsite` id.
@@ -26,9 +27,13 @@ pub(super) struct Spots {
 }
 
 impl Spots {
-    pub fn new(module: &Module<'_>, allocators: &Allocators) -> Result<(Self, Chains), Error> {
+    pub fn new(
+        module: &Module<'_>,
+        allocators: &Allocators,
+        renaming: &Renaming,
+    ) -> Result<(Self, Chains), Error> {
         let (mut spots, mut chains) = (Self::default(), Chains::default());
-        let mut debug = DebugFrames::new(module, true);
+        let mut debug = renaming.debug_frames(module);
         let named = |name| guid(base_name(&unescape(name)).as_bytes());
         spots.allocators = module
             .symbols

@@ -31,6 +31,8 @@ pub(super) struct Paths {
     spans: Vec<(Range<usize>, End)>,
     /// If so, each path is just an allocation call.
     pub too_many: bool,
+    /// If the paths end in [`End::Lost`], how many frames they account for.
+    pub lost_after: Option<usize>,
 }
 
 impl Paths {
@@ -41,8 +43,14 @@ impl Paths {
             .map(|(span, end)| (&self.calls[span.clone()], *end))
     }
 
+    pub fn clear(&mut self) {
+        self.spans.clear();
+    }
+
     pub fn drop_lone_allocations(&mut self) {
-        self.spans.retain(|(span, _)| span.len() > 1);
+        if self.lost_after.is_none_or(|frames| frames == 0) {
+            self.spans.retain(|(span, _)| span.len() > 1);
+        }
     }
 }
 
@@ -65,6 +73,27 @@ struct Reading {
 struct Search {
     steps: Vec<Step>,
     pending: Vec<Reading>,
+    departures: Departures,
+}
+
+/// The readings that get furthest by ending part of the way through a call's inlined frames.
+#[derive(Default)]
+struct Departures {
+    used: usize,
+    /// The step before, and the calls from there outward.
+    found: Vec<(Option<u32>, Vec<CallId>)>,
+}
+
+impl Departures {
+    fn note(&mut self, inner: Option<u32>, bridge: &[CallId], call: CallId, used: usize) {
+        if used > self.used {
+            self.used = used;
+            self.found.clear();
+        }
+        if used == self.used && self.found.len() <= MAX_PATHS {
+            self.found.push((inner, [bridge, &[call]].concat()));
+        }
+    }
 }
 
 impl Search {
@@ -95,7 +124,9 @@ pub(super) struct Walker<'m, F> {
     room: usize,
     search: Search,
     ends: Vec<(Reading, End)>,
-    paths: Paths,
+    pub paths: Paths,
+    /// Whether a path may end in a call that was inlined into another caller than the stack's.
+    pub may_depart: bool,
 }
 
 impl<'m, F: Frames> Walker<'m, F> {
@@ -108,6 +139,7 @@ impl<'m, F: Frames> Walker<'m, F> {
             search: Search::default(),
             ends: Vec::new(),
             paths: Paths::default(),
+            may_depart: false,
         }
     }
 
@@ -123,6 +155,8 @@ impl<'m, F: Frames> Walker<'m, F> {
             self.ends = (0..starts.len() as u32).map(lost).collect();
             self.list_paths(usize::MAX);
         }
+        let lost = self.ends.first().filter(|it| it.1 == End::Lost);
+        self.paths.lost_after = lost.map(|it| it.0.used);
         &mut self.paths
     }
 
@@ -135,6 +169,13 @@ impl<'m, F: Frames> Walker<'m, F> {
             let step = self.search.step(None, call);
             self.search.pending.push(Reading { step, used });
         }
+        self.search.departures = Departures::default();
+        if self.may_depart {
+            let departing = self.calls.calls_departing(self.frames, stack);
+            for (call, agreed) in departing.filter(|it| self.calls.sites.allocates(it.0)) {
+                self.search.departures.note(None, &[], call, agreed);
+            }
+        }
         while let Some(reading) = self.search.pending.pop() {
             if self.search.steps.len() > max_steps {
                 return false;
@@ -143,6 +184,7 @@ impl<'m, F: Frames> Walker<'m, F> {
             let end = self.extend(stack, reading, function);
             self.ends.extend(end.map(|end| (reading, end)));
         }
+        self.end_at_departures();
         // A reading that accounts for the whole stack beats one that gets lost, however late.
         let reach = |&(reading, end): &(Reading, End)| match end {
             End::Lost => reading.used,
@@ -151,6 +193,18 @@ impl<'m, F: Frames> Walker<'m, F> {
         let best = self.ends.iter().map(reach).max();
         self.ends.retain(|end| Some(reach(end)) == best);
         self.ends.len() <= MAX_PATHS + starts.len()
+    }
+
+    fn end_at_departures(&mut self) {
+        let Departures { used, found } = std::mem::take(&mut self.search.departures);
+        if found.len() > MAX_PATHS {
+            return;
+        }
+        for (inner, calls) in found {
+            let step = (calls.into_iter()).fold(inner, |it, call| Some(self.search.step(it, call)));
+            self.ends
+                .extend(step.map(|step| (Reading { step, used }, End::Lost)));
+        }
     }
 
     /// Spells out the path to each end. Returns false if they hold too many calls.
@@ -188,6 +242,14 @@ impl<'m, F: Frames> Walker<'m, F> {
         let Some(rest @ &[next, ..]) = stack.get(from.used..) else {
             return Some(End::Exhausted);
         };
+        if self.may_depart {
+            for (call, agreed) in self.calls.calls_departing(self.frames, rest) {
+                let departures = &mut self.search.departures;
+                self.gaps.bridges(call, function, Frameless::Marked, |it| {
+                    departures.note(Some(from.step), it, call, from.used + agreed);
+                });
+            }
+        }
         if self.queue_callers(rest, from, function, Frameless::Marked)
             || self.queue_merged_callers(rest, from, function)
         {

@@ -86,14 +86,14 @@ impl Scanner<'_> {
             opcode += 1;
         }
         let word = self.word(opcode);
-        let continues = matches!(
-            word,
-            b"" | b"to" | b"catch" | b"filter" | b"cleanup" | [b'#', ..]
-        );
+        let continues = matches!(word, b"to" | b"catch" | b"filter" | b"cleanup")
+            || word.starts_with(b"#dbg_")
+            || (word.is_empty() && opcode == first);
         if continues {
             return self.note_uses(None);
         }
         let is_call = matches!(word, b"call" | b"invoke" | b"callbr");
+        self.check_is_whole(opcode, is_call, last_call.is_some())?;
         let callee = is_call.then(|| self.callee_position(opcode)).flatten();
         let intrinsic = callee
             .map(|at| self.word(at))
@@ -122,6 +122,28 @@ impl Scanner<'_> {
         // Inline assembly is not listed as a call.
         *last_call = (word == b"call" && index < self.module.calls.len()).then_some(index);
         Ok(())
+    }
+
+    /// The rest of a wrapped instruction would pass for one of its own, and its call be misread.
+    fn check_is_whole(
+        &self,
+        opcode: usize,
+        is_call: bool,
+        follows_call: bool,
+    ) -> Result<(), Error> {
+        let has = |wanted: &[u8]| (0..self.tokens.len()).any(|at| self.word(at) == wanted);
+        let is_part = self.kind(opcode) != Some(Kind::Word)
+            || self.word(self.tokens.len() - 1) == b","
+            || match is_call {
+                true => !has(b"("),
+                false => follows_call && (has(b"!memprof") || has(b"!callsite")),
+            };
+        let problem =
+            "an instruction must stand on one line; join the lines, or reformat with `opt -S`";
+        match is_part {
+            true => Err(self.error(self.tokens[0].span.start, problem)),
+            false => Ok(()),
+        }
     }
 
     /// LLVM prints an `invoke`'s labels and attachments on a line of their own.

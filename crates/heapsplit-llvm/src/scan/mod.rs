@@ -21,6 +21,7 @@ pub(crate) fn scan(text: &[u8]) -> Result<Module<'_>, Error> {
     if text.len() >= u32::MAX as usize {
         return Err(Error::TooLarge);
     }
+    check_is_text(text)?;
     if let Some(at) = memchr::memchr(b'\r', text[..line_end(text, 0)].trim_ascii_end()) {
         return Err(Error::at(
             text,
@@ -47,6 +48,29 @@ pub(crate) fn scan(text: &[u8]) -> Result<Module<'_>, Error> {
     let mut module = scanner.module;
     module.semantic_interposition = module.sets_flag(scanner.module_flags, "SemanticInterposition");
     Ok(module)
+}
+
+/// Names the kinds of file that are given for a module by mistake.
+fn check_is_text(text: &[u8]) -> Result<(), Error> {
+    let problem = match text {
+        [0x7f, b'E', b'L', b'F', ..] => {
+            "this is machine code, not an LLVM module; compile with -S -emit-llvm"
+        }
+        [b'!', b'<', ..] => {
+            "this is a static library, not an LLVM module; join its bitcode with llvm-link"
+        }
+        [b'B', b'C', 0xc0, 0xde, ..] => "this is bitcode, not text; convert it with llvm-dis",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this is UTF-16; save the file as plain UTF-8 text",
+        _ if text[..line_end(text, 0)]
+            .iter()
+            .take(32)
+            .any(|&byte| byte == 0) =>
+        {
+            "this is binary data, not an LLVM module; a heap profile goes after --profile"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::at(text, 0, problem))
 }
 
 /// The position past a byte order mark, which LLVM cannot read.

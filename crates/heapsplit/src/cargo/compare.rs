@@ -5,10 +5,11 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use heapsplit_build::cargo::Project;
 use serde_json::{Map, Value};
 
 use super::Common;
-use super::program::Program;
+use super::program::{Linked, Program};
 use crate::measuring::{self, CompareArgs, Comparison, Contender};
 use crate::pipeline::Mode;
 
@@ -55,10 +56,16 @@ pub(super) fn run(mut args: Args) -> Result<()> {
 }
 
 fn compare(args: &Args, json: Option<&Path>) -> Result<Comparison> {
-    let mode = args.common.mode()?;
-    let program = Program::compile(&args.common.cargo)?;
-    let split = program.link(&mode, "")?;
-    let baseline = program.link(&Mode::NoHints, ".baseline")?;
+    let project = Project::locate(args.common.cargo.selection())?;
+    let mode = args.common.mode(&project)?;
+    let program = Program::compile(project, &args.common.cargo)?;
+    let Linked {
+        executable: split,
+        stale,
+    } = program.link(mode, "")?;
+    split.keep_as(".split")?;
+    program.print_messages(&split)?;
+    let baseline = program.link(Mode::NoHints, ".baseline")?.executable;
     let ordinary = program.build_ordinary()?;
     drop(program);
     let builds = [
@@ -73,5 +80,6 @@ fn compare(args: &Args, json: Option<&Path>) -> Result<Comparison> {
     });
     let comparison = args.measuring.compare(&builds)?;
     measuring::show(&comparison, json)?;
+    stale.iter().for_each(crate::tell);
     Ok(comparison)
 }

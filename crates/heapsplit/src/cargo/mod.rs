@@ -2,6 +2,7 @@
 
 mod compare;
 mod options;
+mod profiles;
 mod program;
 mod record;
 
@@ -9,14 +10,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
+use heapsplit_build::cargo::Project;
 
 use crate::files;
-use crate::pipeline::Mode;
+use crate::pipeline::{Mode, inform};
 use crate::splitting::{Split, SplitArgs};
 use options::{CargoArgs, command_line};
 use program::Program;
-
-const PROFILE: &str = "heapsplit.profile";
 
 /// Builds a Rust program whose heap keeps busy, idle and long-lived data on separate pages.
 #[derive(Parser)]
@@ -50,6 +50,7 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = "\
 Copies may add 10% to the program's instructions, or 10,000 if that is more; see --max-growth.
+NAME is the latest build. NAME.split and NAME.baseline keep the latest with and without hints.
 
 Examples:
   cargo heapsplit build
@@ -57,7 +58,7 @@ Examples:
   cargo heapsplit build --min-hinted 90% --report split.html")]
 struct Build {
     /// Build on the same allocator with one heap, as a baseline; needs no profile
-    #[arg(long, conflicts_with_all = ["profiles", "json", "report", "min_hinted"])]
+    #[arg(long, conflicts_with_all = ["profiles", "json", "report", "min_hinted", "min_matched"])]
     no_hints: bool,
     #[command(flatten)]
     common: Common,
@@ -65,8 +66,8 @@ struct Build {
 
 #[derive(clap::Args)]
 struct Common {
-    /// The heap profile; several are summed
-    #[arg(long = "use", value_name = "FILE", default_value = PROFILE)]
+    /// The heap profile; several are summed [default: the one that `record` wrote]
+    #[arg(long = "use", value_name = "FILE")]
     profiles: Vec<PathBuf>,
     #[command(flatten)]
     split: SplitArgs,
@@ -102,32 +103,66 @@ pub(crate) fn run() -> Result<()> {
 
 impl Common {
     /// Fails at once, rather than after a long build, if a profile is missing.
-    fn mode(&self) -> Result<Mode<'_>> {
-        for path in &self.profiles {
+    fn mode(&self, project: &Project) -> Result<Mode<'_>> {
+        let profiles = match &self.profiles[..] {
+            [] => vec![profiles::to_use(project)],
+            named => named.to_vec(),
+        };
+        let record = format!(
+            "{} -- ARGUMENTS",
+            command_line("record", &self.cargo, project, &[])
+        );
+        for path in &profiles {
             ensure!(
                 path.exists() || path == Path::new("-"),
-                "there is no profile {}; name one with --use, or record one:\n  {} -- ARGUMENTS",
+                "there is no profile {}; name one with --use, or record one:\n  {record}",
                 path.display(),
-                command_line("record", &self.cargo, &[])
             );
         }
         Ok(Mode::Use(Split {
             args: &self.split,
-            profiles: self.profiles.clone(),
+            profiles,
             binary: None,
             allow_empty: false,
+            how_to_record: record,
         }))
     }
 }
 
 fn build(Build { no_hints, common }: &Build) -> Result<()> {
-    let mode = if *no_hints {
-        Mode::NoHints
-    } else {
-        common.mode()?
-    };
-    Program::compile(&common.cargo)?.link(&mode, "")?;
-    let next = command_line("compare", &common.cargo, &common.profiles);
-    crate::tell(format_args!("Next, measure the gain: {next} -- ARGUMENTS"));
+    let projects = Project::locate_all(common.cargo.selection())?;
+    let several = projects.len() > 1;
+    ensure!(
+        !several || !common.split.reporting.writes_report(),
+        "a report is of one executable; choose it with --bin"
+    );
+    let mut built = 0;
+    for project in projects {
+        let (mode, kept_as) = match no_hints {
+            true => (Ok(Mode::NoHints), ".baseline"),
+            false => (common.mode(&project), ".split"),
+        };
+        let mode = match mode {
+            Err(error) if several => {
+                crate::tell(format_args!(
+                    "warning: {} is not built: {error}",
+                    project.name()
+                ));
+                continue;
+            }
+            other => other?,
+        };
+        let next = command_line("compare", &common.cargo, &project, &common.profiles);
+        let program = Program::compile(project, &common.cargo)?;
+        let linked = program.link(mode, "")?;
+        linked.executable.keep_as(kept_as)?;
+        program.print_messages(&linked.executable)?;
+        match linked.stale {
+            Some(warning) => crate::tell(warning),
+            None => inform(format_args!("Next, measure the gain: {next} -- ARGUMENTS")),
+        }
+        built += 1;
+    }
+    ensure!(built > 0, "no executable of the workspace has a profile");
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! The options that go to cargo.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use heapsplit_build::cargo::{Kind, Selection};
+use heapsplit_build::cargo::{Kind, Project, Selection};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cargo")]
@@ -10,6 +10,12 @@ pub(super) struct CargoArgs {
     /// The package to build
     #[arg(short, long, value_name = "NAME")]
     package: Option<String>,
+    /// Look in every package; `build` then builds each binary that has a profile
+    #[arg(long, alias = "all")]
+    workspace: bool,
+    /// Leave this package out of --workspace
+    #[arg(long, value_name = "NAME", requires = "workspace")]
+    exclude: Vec<String>,
     /// Build this binary [default: the one that `cargo run` would]
     #[arg(long, value_name = "NAME", group = "executable")]
     bin: Option<String>,
@@ -52,6 +58,33 @@ pub(super) struct CargoArgs {
     /// Do not use the network
     #[arg(long)]
     offline: bool,
+    /// Both --locked and --offline
+    #[arg(long)]
+    frozen: bool,
+    /// Override a value of cargo's configuration
+    #[arg(long, value_name = "KEY=VALUE|PATH")]
+    config: Vec<String>,
+    /// An unstable flag for cargo
+    #[arg(short = 'Z', value_name = "FLAG")]
+    unstable: Vec<String>,
+    /// Build even if a package asks for a newer Rust
+    #[arg(long)]
+    ignore_rust_version: bool,
+    /// How many jobs cargo runs at once
+    #[arg(short, long, value_name = "N", allow_negative_numbers = true)]
+    jobs: Option<String>,
+    /// Print no progress, only results and warnings
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Have cargo print its commands; twice for more
+    #[arg(short, long, action = clap::ArgAction::Count)]
+    verbose: u8,
+    /// When cargo uses colours
+    #[arg(long, value_name = "WHEN")]
+    color: Option<String>,
+    /// human, short, or cargo's formats of JSON, which then name our executable
+    #[arg(long, value_name = "FORMAT")]
+    message_format: Vec<String>,
 }
 
 impl CargoArgs {
@@ -64,7 +97,14 @@ impl CargoArgs {
         selection.target =
             (self.target.clone()).or_else(|| std::env::var("CARGO_BUILD_TARGET").ok());
         selection.target_dir = self.target_dir.clone();
-        selection.options = self.passed_on();
+        selection.workspace = self.workspace;
+        selection.excluded = self.exclude.clone();
+        selection.common_options = self.settings();
+        selection
+            .common_options
+            .extend(options("color", &self.color));
+        selection.build_options = self.features();
+        selection.build_options.extend(self.manner());
         selection
     }
 
@@ -78,23 +118,76 @@ impl CargoArgs {
         (choices.into_iter()).find_map(|(kind, name)| Some((kind, name.clone()?)))
     }
 
-    fn passed_on(&self) -> Vec<String> {
-        let switches = [
+    /// Whether the user wants cargo's messages on standard output.
+    pub fn wants_json(&self) -> bool {
+        self.message_format.iter().any(|it| it.starts_with("json"))
+    }
+
+    fn features(&self) -> Vec<String> {
+        let switches = switches([
             ("--all-features", self.all_features),
             ("--no-default-features", self.no_default_features),
+            ("--ignore-rust-version", self.ignore_rust_version),
+        ]);
+        options("features", &self.features)
+            .chain(switches)
+            .collect()
+    }
+
+    fn settings(&self) -> Vec<String> {
+        let switches = switches([
             ("--locked", self.locked),
             ("--offline", self.offline),
-        ];
-        let switches = switches.iter().filter(|it| it.1).map(|it| it.0.to_owned());
-        let features = self.features.iter().map(|it| format!("--features={it}"));
-        features.chain(switches).collect()
+            ("--frozen", self.frozen),
+        ]);
+        let unstable = self.unstable.iter().map(|it| format!("-Z{it}"));
+        (switches
+            .chain(options("config", &self.config))
+            .chain(unstable))
+        .collect()
+    }
+
+    /// What changes how cargo works and reports, and not what it builds.
+    fn manner(&self) -> Vec<String> {
+        let formats = match self.message_format.last().map(String::as_str) {
+            None | Some("human") => vec!["json-render-diagnostics".into()],
+            Some("short") => vec!["json-render-diagnostics,json-diagnostic-short".into()],
+            Some(_) => self.message_format.clone(),
+        };
+        let verbose = std::iter::repeat_n("--verbose".to_owned(), self.verbose.into());
+        options("message-format", &formats)
+            .chain(options("jobs", &self.jobs))
+            .chain(switches([("--quiet", self.quiet)]))
+            .chain(verbose)
+            .collect()
     }
 }
 
+fn switches<const N: usize>(all: [(&'static str, bool); N]) -> impl Iterator<Item = String> {
+    all.into_iter().filter(|it| it.1).map(|it| it.0.to_owned())
+}
+
+fn options<'a>(
+    name: &'a str,
+    values: impl IntoIterator<Item = &'a String>,
+) -> impl Iterator<Item = String> {
+    values.into_iter().map(move |it| format!("--{name}={it}"))
+}
+
 /// A command for the user to paste, which selects the same program and profiles.
-pub(super) fn command_line(subcommand: &str, cargo: &CargoArgs, profiles: &[PathBuf]) -> String {
+pub(super) fn command_line(
+    subcommand: &str,
+    cargo: &CargoArgs,
+    project: &Project,
+    profiles: &[PathBuf],
+) -> String {
     let text = |path: &PathBuf| path.display().to_string();
-    let (kind, name) = cargo.executable().unzip();
+    let in_workspace = || {
+        cargo
+            .workspace
+            .then(|| (project.kind(), project.name().to_owned()))
+    };
+    let (kind, name) = cargo.executable().or_else(in_workspace).unzip();
     let mut options = vec![
         ("manifest-path", cargo.manifest_path.as_ref().map(text)),
         ("target-dir", cargo.target_dir.as_ref().map(text)),
@@ -102,13 +195,13 @@ pub(super) fn command_line(subcommand: &str, cargo: &CargoArgs, profiles: &[Path
         (kind.unwrap_or_default().name(), name),
         ("profile", cargo.profile.clone()),
     ];
-    if profiles != [Path::new(super::PROFILE)] {
-        options.extend(profiles.iter().map(|it| ("use", Some(text(it)))));
-    }
+    options.extend(profiles.iter().map(|it| ("use", Some(text(it)))));
     let words = (options.into_iter())
         .filter_map(|(option, value)| Some([format!("--{option}"), value?]))
         .flatten()
-        .chain(cargo.passed_on());
+        .chain(switches([("--workspace", cargo.workspace)]))
+        .chain(cargo.features())
+        .chain(cargo.settings());
     words.fold(format!("cargo heapsplit {subcommand}"), |line, word| {
         format!("{line} {}", quoted(&word))
     })

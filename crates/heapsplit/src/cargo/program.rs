@@ -6,37 +6,65 @@ use std::process::Command;
 use std::{env, fmt, fs};
 
 use anyhow::{Context, Result};
-use heapsplit_build::Llvm;
-use heapsplit_build::cargo::{Artifact, Build, Capture, Kind, Project};
-use heapsplit_llvm::{Allocators, Delivery};
+use heapsplit_build::cargo::{Artifact, Build, Kind, Project};
+use heapsplit_build::{Error, Llvm};
+use heapsplit_llvm::{Allocators, Delivery, GlobalAllocator, Module};
 use heapsplit_runtime::{LINK_ARGUMENTS, Language};
 
 use super::options::{CargoArgs, quoted};
-use crate::files;
-use crate::pipeline::{Mode, Pipeline, progress};
-
-const OWN_ALLOCATOR: &str = "note: the program sets its own #[global_allocator]; \
-                             heapsplit replaces it with mimalloc in every build that it makes";
+use crate::files::{self, Contents};
+use crate::pipeline::{self, Mode, Pipeline, progress};
+use crate::staleness::Stale;
+use crate::tell;
 
 pub(super) struct Program {
     project: Project,
     build: Build,
     llvm: Llvm,
+    /// The optimised module.
+    text: Contents,
+    allocator: GlobalAllocator,
+    wants_json: bool,
+}
+
+pub(super) struct Linked {
+    pub executable: Executable,
+    pub stale: Option<Stale>,
 }
 
 impl Program {
-    /// Runs cargo.
-    pub fn compile(args: &CargoArgs) -> Result<Self> {
-        let project = Project::locate(args.selection())?;
+    /// Runs cargo, and optimises what it made.
+    pub fn compile(project: Project, args: &CargoArgs) -> Result<Self> {
+        pipeline::set_quiet(args.quiet);
+        let build = Build::run(&project).inspect_err(|error| {
+            if let (Error::Cargo { messages, .. }, true) = (error, args.wants_json()) {
+                _ = files::print(|out| out.write_all(messages));
+            }
+        })?;
+        for option in build.capture().lost_options() {
+            tell(format_args!(
+                "warning: -C{option} has no effect, since heapsplit generates the program's code itself"
+            ));
+        }
+        let llvm = Llvm::for_rust()?;
+        let (text, allocator) = on_our_heaps(optimised(&project, &build, &llvm)?)?;
         Ok(Self {
-            build: Build::run(&project)?,
-            llvm: Llvm::for_rust()?,
+            wants_json: args.wants_json(),
             project,
+            build,
+            llvm,
+            text,
+            allocator,
         })
     }
 
+    /// Lets other builds of the workspace go on.
+    pub fn into_project(self) -> Project {
+        self.project
+    }
+
     /// Writes `target/heapsplit/NAME`, with `suffix` added to the name.
-    pub fn link(&self, mode: &Mode<'_>, suffix: &str) -> Result<Executable> {
+    pub fn link(&self, mut mode: Mode<'_>, suffix: &str) -> Result<Linked> {
         let (capture, name) = (self.build.capture(), self.project.name());
         let pipeline = Pipeline {
             llvm: &self.llvm,
@@ -44,9 +72,16 @@ impl Program {
             allocators: Allocators::new(),
             delivery: Delivery::Runtime,
         };
-        let runtime = (mode.runtime().object(Language::Rust))
+        if let (Mode::Use(split), GlobalAllocator::Foreign(_)) = (&mut mode, &self.allocator) {
+            split.allow_empty = true;
+        }
+        let language = match self.allocator {
+            GlobalAllocator::Wrapper { .. } => Language::C,
+            _ => Language::Rust,
+        };
+        let runtime = (mode.runtime().object(language))
             .context("this heapsplit was not built for x86_64-unknown-linux-gnu")?;
-        let code = pipeline.compile(&self.optimised()?, mode)?;
+        let (code, stale) = pipeline.compile(&self.text, &mode)?;
         let objects = ["program.o", "runtime.o"].map(|it| capture.folder().join(it));
         files::write(&objects[0], |out| out.write_all(&code))?;
         files::write(&objects[1], |out| out.write_all(runtime))?;
@@ -54,7 +89,13 @@ impl Program {
         capture.link(&[&objects[0], &objects[1]], LINK_ARGUMENTS, &path)?;
         let executable = self.executable(path, self.build.library_paths().to_vec());
         progress("Wrote", &executable);
-        Ok(executable)
+        Ok(Linked { executable, stale })
+    }
+
+    /// Passes on cargo's messages, if the user asked for them.
+    pub fn print_messages(&self, executable: &Executable) -> Result<()> {
+        let mut messages = (self.build.messages(&executable.path)).filter(|_| self.wants_json);
+        files::print(|out| messages.try_for_each(|it| writeln!(out, "{it}")))
     }
 
     /// Builds it as `cargo build` does, with its own allocator and settings.
@@ -75,31 +116,55 @@ impl Program {
             library_paths,
         }
     }
+}
 
-    /// The module's text. Optimising is the slowest step, so it is kept until the program changes.
-    fn optimised(&self) -> Result<files::Contents> {
-        let capture = self.build.capture();
-        let text = format!("optimised-{}.ll", self.llvm.version());
-        let [text, own_allocator] = [&text, "own-allocator"].map(|it| capture.folder().join(it));
-        if !text.exists() {
-            let mut unit = capture.module(&self.llvm)?;
-            if Capture::has_own_allocator(&unit) {
-                fs::write(&own_allocator, "")?;
-            }
-            progress(
-                "Optimising",
-                format_args!("{} as one module", self.project.name()),
-            );
-            unit.verify()?;
-            unit.run_passes(&capture.passes())?;
-            unit.verify()?;
-            files::write(&text, |out| out.write_all(&unit.text()))?;
-        }
-        if own_allocator.exists() {
-            crate::tell(OWN_ALLOCATOR);
-        }
-        files::read(&text)
+/// Optimising is the slowest step, so its result is kept until the program changes.
+fn optimised(project: &Project, build: &Build, llvm: &Llvm) -> Result<Contents> {
+    let capture = build.capture();
+    let text = (capture.folder()).join(format!("optimised-{}.ll", llvm.version()));
+    if !text.exists() {
+        let mut unit = capture.module(llvm)?;
+        progress(
+            "Optimising",
+            format_args!("{} as one module", project.name()),
+        );
+        unit.verify()?;
+        unit.run_passes(&capture.passes())?;
+        unit.verify()?;
+        files::write(&text, |out| out.write_all(&unit.text()))?;
     }
+    files::read(&text)
+}
+
+/// Says what becomes of the program's global allocator, and readies the module for that.
+fn on_our_heaps(text: Contents) -> Result<(Contents, GlobalAllocator)> {
+    let module = Module::parse(&text)?;
+    let allocator = module
+        .global_allocator()
+        .unwrap_or(GlobalAllocator::Default);
+    let own = "the program sets its own #[global_allocator]";
+    match &allocator {
+        GlobalAllocator::Default => {}
+        GlobalAllocator::Replaced(name) => tell(format_args!(
+            "note: {own}, {name}; heapsplit replaces it with its heaps, so its settings and statistics do not apply"
+        )),
+        GlobalAllocator::Foreign(name) => tell(format_args!(
+            "warning: {own}, {name}, which calls no allocator that heapsplit can stand in for; it keeps \
+             running, so nothing is split. Have it call `System`, or build without it"
+        )),
+        GlobalAllocator::Wrapper { name, under } => {
+            tell(format_args!(
+                "note: {own}, {name}; it keeps running, with heapsplit's heaps in place of {under}"
+            ));
+            if *under != "malloc" {
+                let mut rewritten = Vec::with_capacity(text.len());
+                module.write_without(under, &mut rewritten)?;
+                return Ok((Contents::Owned(rewritten), allocator));
+            }
+        }
+    }
+    drop(module);
+    Ok((text, allocator))
 }
 
 /// A linked program. `Display` gives its path as the user would type it.
@@ -111,6 +176,14 @@ pub(super) struct Executable {
 }
 
 impl Executable {
+    /// Gives it a second name, which the next build under its first leaves alone.
+    pub fn keep_as(&self, suffix: &str) -> Result<()> {
+        let mut kept = self.path.clone().into_os_string();
+        kept.push(suffix);
+        _ = fs::remove_file(&kept);
+        fs::hard_link(&self.path, &kept).with_context(|| format!("cannot write {}", kept.display()))
+    }
+
     /// Runs it as cargo would.
     pub fn command(&self, arguments: &[OsString]) -> Command {
         let mut command = Command::new(&self.path);

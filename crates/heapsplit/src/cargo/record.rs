@@ -1,13 +1,14 @@
 //! `cargo heapsplit record`
 
 use std::ffi::OsString;
+use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
-use std::{fs, slice};
 
 use anyhow::{Context, Result, ensure};
+use heapsplit_build::cargo::Project;
 use heapsplit_build::compare::{Load, Meter};
 use heapsplit_build::process::run_in_foreground;
 use heapsplit_decide::Heaps;
@@ -15,10 +16,11 @@ use heapsplit_report::Bytes;
 use heapsplit_runtime::PROFILE_VARIABLE;
 
 use super::options::{CargoArgs, command_line};
+use super::profiles;
 use super::program::Program;
 use crate::inputs::{PolicyArgs, read_profiles};
 use crate::outlook::{self, outlook};
-use crate::pipeline::{Mode, progress};
+use crate::pipeline::{Mode, inform, progress};
 
 /// A fall at the very end of a load counts only if the server then rests.
 const REST_AFTER_LOAD: Duration = Duration::from_secs(1);
@@ -40,9 +42,9 @@ pub(super) struct Args {
     /// Add this run to the profile instead of replacing it
     #[arg(long)]
     append: bool,
-    /// Where to write the profile
-    #[arg(short, long, value_name = "FILE", default_value = super::PROFILE)]
-    output: PathBuf,
+    /// Where to write the profile [default: heapsplit.profile, and heapsplit.NAME.profile if there are several executables]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
     /// Treat the program as a server: run this shell command against it, and then stop it
     #[arg(long, value_name = "COMMAND")]
     load: Option<OsString>,
@@ -57,21 +59,25 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let profiles = slice::from_ref(&args.output);
-    let next = command_line("build", &args.cargo, profiles);
-    let name = args.output.display();
-    let path = fs::canonicalize(&args.output).or_else(|_| std::path::absolute(&args.output))?;
+    let project = Project::locate(args.cargo.selection())?;
+    let next = command_line("build", &args.cargo, &project, args.output.as_slice());
+    let output = (args.output.clone()).unwrap_or_else(|| profiles::to_record(&project));
+    let name = output.display();
+    let path = fs::canonicalize(&output).or_else(|_| std::path::absolute(&output))?;
     ensure!(
-        args.output != Path::new("-")
+        output != Path::new("-")
             && (path.is_file() || !path.exists() && path.parent().is_some_and(Path::is_dir)),
         "cannot record to {name}: give --output a file in a folder that exists"
     );
-    let recorder = Program::compile(&args.cargo)?.link(&Mode::Record, ".recorder")?;
+    let program = Program::compile(project, &args.cargo)?;
+    let recorder = program.link(Mode::Record, ".recorder")?.executable;
+    program.print_messages(&recorder)?;
+    let project = program.into_project();
     if args.no_run {
-        crate::tell(format_args!(
+        inform(format_args!(
             "Next, run {recorder} anywhere: each run adds to ./{}, or to ${PROFILE_VARIABLE}.\n\
              Bring that file here as {name}, then: {next}",
-            super::PROFILE
+            profiles::SHARED
         ));
         return Ok(());
     }
@@ -81,19 +87,24 @@ pub(super) fn run(args: &Args) -> Result<()> {
         command.env(PROFILE_VARIABLE, file);
         run_program(command, args.load.clone())
     };
-    let status = if args.append {
-        append(&path, record_to).with_context(|| format!("the run to add to {name} failed"))?
-    } else {
-        replace(&path, record_to).with_context(|| format!("{name} was not replaced"))?
+    let record = || match args.append {
+        true => {
+            append(&path, record_to).with_context(|| format!("the run to add to {name} failed"))
+        }
+        false => replace(&path, record_to).with_context(|| format!("{name} was not replaced")),
+    };
+    let status = match args.output {
+        Some(_) => record()?,
+        None => profiles::sharing(&project, record)?,
     };
     progress("Wrote", &name);
-    print_outlook(args)?;
+    print_outlook(&output, args.json.as_deref())?;
     let was_stopped = matches!(status.signal(), Some(libc::SIGINT | libc::SIGTERM));
     ensure!(
         status.success() || was_stopped,
         "the program failed ({status}); if {name} is still typical of it, go on with: {next}"
     );
-    crate::tell(format_args!("Next: {next}"));
+    inform(format_args!("Next: {next}"));
     Ok(())
 }
 
@@ -108,8 +119,8 @@ fn run_program(mut program: Command, load: Option<OsString>) -> Result<ExitStatu
     Ok(Meter::new(None).serve(program, &load)?.outcome.status())
 }
 
-fn print_outlook(args: &Args) -> Result<()> {
-    let profile = read_profiles(slice::from_ref(&args.output), None)?;
+fn print_outlook(profile: &Path, json: Option<&Path>) -> Result<()> {
+    let profile = read_profiles(&[profile.to_owned()], None)?;
     crate::tell(format_args!(
         "profile     {} contexts, {} allocated",
         profile.contexts().len(),
@@ -118,7 +129,11 @@ fn print_outlook(args: &Args) -> Result<()> {
     let decision = PolicyArgs::default().decide(&profile, Heaps::default());
     let outlook = outlook(&profile, &decision, &decision.types());
     outlook.iter().for_each(crate::tell);
-    (args.json.iter()).try_for_each(|path| outlook::write_json(outlook.as_ref(), path))
+    profile
+        .notes()
+        .for_each(|it| crate::tell(format_args!("note: {it}")));
+    json.into_iter()
+        .try_for_each(|path| outlook::write_json(outlook.as_ref(), path))
 }
 
 fn append(profile: &Path, record_to: impl Fn(&Path) -> Result<ExitStatus>) -> Result<ExitStatus> {

@@ -12,6 +12,7 @@ use heapsplit_runtime::{LINK_ARGUMENTS, Language};
 use super::Args;
 use crate::pipeline::{Mode, Pipeline};
 use crate::splitting::Split;
+use crate::staleness::Stale;
 use crate::tell;
 
 pub(super) fn run(args: &Args, arguments: &[OsString]) -> Result<()> {
@@ -36,12 +37,21 @@ pub(super) fn run(args: &Args, arguments: &[OsString]) -> Result<()> {
         ));
         return Ok(());
     };
-    build(args, &toolchain, &link, &merged).with_context(|| name.clone())?;
-    tell_next_step(args, &link, &merged, &name);
+    let stale = build(args, &toolchain, &link, &merged).with_context(|| name.clone())?;
+    tell_what_differs(args, &link, &merged);
+    match stale {
+        Some(warning) => tell(warning),
+        None => tell_next_step(args, &name),
+    }
     Ok(())
 }
 
-fn build(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Result<()> {
+fn build(
+    args: &Args,
+    toolchain: &Toolchain,
+    link: &Link,
+    merged: &Merged,
+) -> Result<Option<Stale>> {
     let mode = match (args.record, args.no_hints) {
         (true, _) => Mode::Record,
         (_, true) => Mode::NoHints,
@@ -51,6 +61,8 @@ fn build(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Re
             binary: args.binary.as_deref().map(find_upwards),
             // A build also links tools and tests that the profile never saw.
             allow_empty: true,
+            how_to_record:
+                "remove the profile, build with `heapsplit cc --record`, and run the program".into(),
         }),
     };
     if let Mode::Use(split) = &mode
@@ -85,12 +97,14 @@ fn build(args: &Args, toolchain: &Toolchain, link: &Link, merged: &Merged) -> Re
     unit.verify()?;
     let text = prepare(&unit.text(), tcmalloc)?;
     drop(unit);
-    let object = pipeline.compile(&text, &mode)?;
+    let (object, stale) = pipeline.compile(&text, &mode)?;
     if tcmalloc {
         let linked = link.finish(merged, &[&object], &[], true);
-        return linked.context("--tcmalloc needs a library that defines `operator new(size_t, __hot_cold_t)`, as Google's TCMalloc does");
+        linked.context("--tcmalloc needs a library that defines `operator new(size_t, __hot_cold_t)`, as Google's TCMalloc does")?;
+    } else {
+        link.finish(merged, &[&object, runtime], LINK_ARGUMENTS, false)?;
     }
-    Ok(link.finish(merged, &[&object, runtime], LINK_ARGUMENTS, false)?)
+    Ok(stale)
 }
 
 impl Args {
@@ -109,7 +123,12 @@ fn find_upwards(path: &Path) -> PathBuf {
         .unwrap_or_else(|| path.to_owned())
 }
 
-fn tell_next_step(args: &Args, link: &Link, merged: &Merged, name: &str) {
+fn tell_what_differs(args: &Args, link: &Link, merged: &Merged) {
+    for flag in link.lost_flags() {
+        tell(format_args!(
+            "warning: {flag} has no effect, since heapsplit generates the program's code itself"
+        ));
+    }
     let opaque: Vec<_> = merged.opaque_inputs().collect();
     if !opaque.is_empty() {
         let effect = match args.keeps_tcmalloc() {
@@ -127,6 +146,9 @@ fn tell_next_step(args: &Args, link: &Link, merged: &Merged, name: &str) {
             library.display()
         ));
     }
+}
+
+fn tell_next_step(args: &Args, name: &str) {
     if args.record {
         tell(format_args!(
             "Next: run {name} on typical input, then build again with --use heapsplit.profile."

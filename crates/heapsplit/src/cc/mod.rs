@@ -35,7 +35,7 @@ HEAPSPLIT_CLANG and HEAPSPLIT_LLD choose the tools.";
 #[command(disable_version_flag = true, group = clap::ArgGroup::new("mode").required(true).multiple(true))]
 pub(crate) struct Args {
     /// Build a program that writes heapsplit.profile when it ends
-    #[arg(long, group = "mode", conflicts_with_all = ["profiles", "no_hints", "json", "report", "min_hinted"])]
+    #[arg(long, group = "mode", conflicts_with_all = ["profiles", "no_hints", "json", "report", "min_hinted", "min_matched"])]
     record: bool,
     /// Split the heap by this profile, ours or LLVM's; a relative path is also sought in parent folders
     #[arg(long = "use", value_name = "PROFILE", group = "mode")]
@@ -44,7 +44,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE", requires = "profiles")]
     binary: Option<PathBuf>,
     /// Build on the same allocator but unsplit, as the baseline for `heapsplit compare`; overrides --use
-    #[arg(long, group = "mode", conflicts_with_all = ["json", "report", "min_hinted"])]
+    #[arg(long, group = "mode", conflicts_with_all = ["json", "report", "min_hinted", "min_matched"])]
     no_hints: bool,
     /// Print heapsplit.h, which is also on the include path of every compilation
     #[arg(long, group = "mode")]

@@ -312,3 +312,48 @@ fn damaged_modules_never_panic() {
         "only {planned} modules got as far as a plan"
     );
 }
+
+#[test]
+fn a_file_of_another_kind_is_called_by_its_kind() {
+    let folder = Folder::new();
+    folder.write("raw", b"\x81rforpm\xff\x04\0\0\0\r\0\0\0");
+    folder.run("echo 'int f;' | clang -xc -c - -o f.o && ar rc f.a f.o");
+    for (file, kind) in [
+        ("f.o", "machine code"),
+        ("f.a", "a static library"),
+        ("raw", "a heap profile"),
+    ] {
+        assert_has(
+            &folder.refused(&format!("heapsplit clone {file} -o out.ll")),
+            kind,
+        );
+    }
+}
+
+#[test]
+fn an_instruction_over_two_lines_is_refused_wherever_it_breaks() {
+    let folder = Folder::new();
+    let words = [
+        "%p =",
+        "tail",
+        "call",
+        "noalias",
+        "ptr",
+        "@_Znam",
+        "(i64 8)",
+        "#0",
+        "builtin",
+        ",",
+        "!memprof !0",
+    ];
+    for cut in 1..words.len() {
+        let (start, end) = (words[..cut].join(" "), words[cut..].join(" "));
+        let rest = "declare ptr @_Znam(i64)\nattributes #0 = { cold }\n!0 = !{}\n";
+        folder.write(
+            "in.ll",
+            format!("define ptr @f() {{\n  {start}\n  {end}\n  ret ptr %p\n}}\n{rest}"),
+        );
+        let refusal = folder.refused("heapsplit clone in.ll -o out.ll --allow-empty");
+        assert_has(&refusal, "must stand on one line");
+    }
+}

@@ -3,7 +3,7 @@
 use crate::tools::{Folder, assert_has, repository};
 
 /// The tests' own build settings must not reach the crates that they build.
-const CARGO: &str = "env -u CARGO_TARGET_DIR -u RUSTFLAGS cargo heapsplit";
+pub const CARGO: &str = "env -u CARGO_TARGET_DIR -u RUSTFLAGS cargo heapsplit";
 
 pub fn copy_of(source: &str) -> Folder {
     let folder = Folder::new();
@@ -69,7 +69,8 @@ fn a_service_keeps_its_behaviour_and_its_profile_survives_an_edit() {
 
     let ran = folder.run("HEAPSPLIT_STATS=1 target/heapsplit/app");
     assert_eq!(ran.out, OUTPUT);
-    let idle = 2 * 20_000 * 3 * 64;
+    // The program's own allocator pads each block.
+    let idle = 2 * 20_000 * 3 * (64 + 256);
     let cold = arrived(&ran.err, "cold");
     assert!((idle..idle + 1_000_000).contains(&cold), "{}", ran.err);
     assert!(!folder.path("target/release").exists());

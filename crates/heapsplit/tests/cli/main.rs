@@ -3,8 +3,10 @@
 mod bad_input;
 mod bitcode;
 mod cargo;
+mod cargo_workspace;
 mod cc;
 mod cc_corners;
+mod cc_driver;
 mod cc_recorder;
 mod compare;
 mod copies;
@@ -17,4 +19,5 @@ mod readme;
 mod reports;
 mod shapes;
 mod sketch;
+mod stale;
 mod tools;

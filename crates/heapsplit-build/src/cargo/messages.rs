@@ -1,0 +1,82 @@
+//! What cargo says of a build, as JSON.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::project::Target;
+use super::{Artifact, Kind, Project};
+use crate::Error;
+use crate::error::at;
+
+#[derive(Deserialize)]
+struct Message {
+    executable: Option<PathBuf>,
+    target: Option<Target>,
+    #[serde(default)]
+    linked_paths: Vec<String>,
+}
+
+impl Message {
+    /// A test's build also makes the package's binaries.
+    fn is_program(&self, kind: Kind) -> bool {
+        self.executable.is_some() && self.target.as_ref().is_some_and(|it| it.is(kind))
+    }
+}
+
+pub(super) struct Messages {
+    all: Vec<(Message, Value)>,
+    kind: Kind,
+}
+
+impl Messages {
+    /// Runs cargo, which prints its progress.
+    pub fn of(cargo: &mut Command, project: &Project) -> Result<Self, Error> {
+        let program = PathBuf::from(cargo.get_program());
+        let output = cargo.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+        let output = output.map_err(at(&program))?;
+        if !output.status.success() {
+            return Err(Error::Cargo {
+                status: output.status,
+                messages: output.stdout,
+            });
+        }
+        let lines = output.stdout.split(|&byte| byte == b'\n');
+        let values = lines.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+        let all = values.filter_map(|it| Some((Message::deserialize(&it).ok()?, it)));
+        Ok(Self {
+            all: all.collect(),
+            kind: project.kind(),
+        })
+    }
+
+    pub fn artifact(&self, project: &Project, target_dir: &Path) -> Result<Artifact, Error> {
+        let messages = || self.all.iter().map(|it| &it.0);
+        let executable = (messages().find(|it| it.is_program(self.kind)))
+            .and_then(|it| it.executable.clone())
+            .ok_or_else(|| Error::Project(format!("`{}` is not an executable", project.name())))?;
+        let library_paths = (messages().flat_map(|it| &it.linked_paths))
+            .map(|path| PathBuf::from(path.split_once('=').map_or(&**path, |it| it.1)))
+            .filter(|path| path.starts_with(target_dir))
+            .collect();
+        Ok(Artifact {
+            executable,
+            library_paths,
+        })
+    }
+
+    /// What cargo takes for the program is only a placeholder.
+    pub fn naming(&self, executable: &Path) -> impl Iterator<Item = String> {
+        let path = Value::from(executable.to_string_lossy());
+        self.all.iter().map(move |(message, value)| {
+            let mut value = value.clone();
+            if message.is_program(self.kind) {
+                value["executable"] = path.clone();
+                value["filenames"] = [path.clone()].into();
+            }
+            value.to_string()
+        })
+    }
+}

@@ -1,0 +1,46 @@
+//! What clang would do with a command line, as it says itself when given `-###`.
+
+use std::ffi::OsString;
+use std::process::{Command, Stdio};
+
+use super::arguments::split;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Jobs {
+    /// Whether it compiles to objects or links, and does not only preprocess, check or print.
+    pub builds: bool,
+    pub links: bool,
+    /// Whether the last word on the matter was `-fno-lto`.
+    pub refuses_lto: bool,
+    pub has_line_tables: bool,
+}
+
+impl Jobs {
+    /// If clang rejects the arguments, it builds nothing, and will say why when it is run with them.
+    pub fn of(mut clang: Command, arguments: &[OsString]) -> Self {
+        // The user's own flag, if there is one, comes later and wins.
+        clang.args(["-###", "-flto=full"]).args(arguments);
+        let output = clang.stdin(Stdio::null()).output();
+        output.map_or_else(|_| Self::default(), |it| Self::read(&it.stderr))
+    }
+
+    fn read(listing: &[u8]) -> Self {
+        let mut jobs = Self::default();
+        let lines = listing.split(|&byte| byte == b'\n');
+        for words in lines.filter(|it| it.starts_with(b" \"")).map(split) {
+            let has = |flag: &str| words.iter().any(|it| it == flag);
+            let value = |flag: &str| (words.iter()).find_map(|it| it.to_str()?.strip_prefix(flag));
+            if words.get(1).is_some_and(|it| it == "-cc1") {
+                // With -emit-llvm the user wants the bitcode itself, and clang keeps its use lists.
+                let for_lto = has("-emit-llvm-bc") && !has("-emit-llvm-uselists");
+                jobs.builds |= for_lto || has("-emit-obj");
+                jobs.refuses_lto |= value("-flto=").is_none();
+                let kind = value("-debug-info-kind=");
+                jobs.has_line_tables |= kind.is_some_and(|it| it != "line-directives-only");
+            } else if has("--eh-frame-hdr") {
+                (jobs.builds, jobs.links) = (true, true);
+            }
+        }
+        jobs
+    }
+}

@@ -1,0 +1,131 @@
+//! Which global allocator a Rust program has, and so where our heaps can go.
+
+use heapsplit_profile::demangle;
+
+use super::{shims, underlying};
+use crate::Module;
+use crate::allocators::is_built_in;
+use crate::matching::DebugFrames;
+
+/// These only allocate, so nothing but speed changes when another takes their place.
+const GENERAL_PURPOSE: &[&str] = &[
+    "std::alloc::System",
+    "jemallocator::Jemalloc",
+    "tikv_jemallocator::Jemalloc",
+    "mimalloc::MiMalloc",
+    "mimalloc_rust::GlobalMiMalloc",
+    "rpmalloc::RpMalloc",
+    "snmalloc_rs::SnMalloc",
+    "tcmalloc::TCMalloc",
+    "tcmalloc_better::TCMalloc",
+    "libc_alloc::LibcAlloc",
+];
+const UNNAMED: &str = "the program's own";
+
+/// A Rust program's global allocator, by the name of its type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GlobalAllocator {
+    /// It sets none.
+    Default,
+    /// A general-purpose one, whose place our heaps take.
+    Replaced(String),
+    /// One that keeps running, with our heaps in place of the allocator that it calls.
+    Wrapper {
+        /// Its type.
+        name: String,
+        /// What it calls: `malloc`, `jemalloc` or `mimalloc`.
+        under: &'static str,
+    },
+    /// One that finds its memory by itself. It keeps running, and its blocks get no hints.
+    Foreign(String),
+}
+
+impl GlobalAllocator {
+    /// Whether its code is still in our builds.
+    pub fn keeps_running(&self) -> bool {
+        matches!(self, Self::Wrapper { .. } | Self::Foreign(_))
+    }
+}
+
+impl Module<'_> {
+    /// `None` unless this is a whole Rust program, optimised with its shims kept apart.
+    #[doc(hidden)]
+    pub fn global_allocator(&self) -> Option<GlobalAllocator> {
+        self.symbols.iter().find(|it| shims::is_shim(it.name))?;
+        let mut functions = 0..self.functions.len() as u32;
+        let shim = functions.find(|&it| self.symbol_of(it).name.ends_with(b"__rust_alloc"));
+        let Some(shim) = shim else {
+            return Some(GlobalAllocator::Default);
+        };
+        let entered = self.entered_from(shim);
+        if entered.iter().any(|it| it.ends_with("__rdl_alloc")) {
+            return Some(GlobalAllocator::Default);
+        }
+        let name = entered.iter().find_map(|it| implementing_type(it));
+        let name = name.unwrap_or(UNNAMED).to_owned();
+        Some(match self.allocator_under(shim) {
+            _ if GENERAL_PURPOSE.contains(&&*name) => GlobalAllocator::Replaced(name),
+            Some(under) => GlobalAllocator::Wrapper { name, under },
+            None => GlobalAllocator::Foreign(name),
+        })
+    }
+
+    /// The functions that the calls of `function` were inlined from, outermost first, and their callees.
+    fn entered_from(&self, function: u32) -> Vec<String> {
+        let mut debug = DebugFrames::new(self, true);
+        let mut entered = Vec::new();
+        for call in &self.calls[self.functions[function as usize].calls.clone()] {
+            let callee = self.callee_name(call).map(String::from_utf8_lossy);
+            let inlined = debug.chain(call.location);
+            let inlined = inlined
+                .filter_map(|it| Some(self.subprogram_name(self.subprogram_of(it.scope)?).0));
+            let names: Vec<_> = callee.into_iter().chain(inlined).collect();
+            entered.extend(names.iter().rev().map(|it| demangle(it)));
+        }
+        entered
+    }
+
+    /// The allocator that a function can reach, if it is one that we can stand in for.
+    fn allocator_under(&self, function: u32) -> Option<&'static str> {
+        let mut seen = vec![false; self.functions.len()];
+        let (mut pending, mut found) = (vec![function], None);
+        while let Some(function) = pending.pop() {
+            if std::mem::replace(&mut seen[function as usize], true) {
+                continue;
+            }
+            for call in &self.calls[self.functions[function as usize].calls.clone()] {
+                match (self.callee_function(call), self.callee_name(call)) {
+                    (Some(callee), _) => pending.push(callee),
+                    (None, Some(name)) => match underlying::family_of(name) {
+                        Some(family) => return self.can_do_without(family).then_some(family),
+                        None if is_built_in(name) => found = Some("malloc"),
+                        None => {}
+                    },
+                    (None, None) => {}
+                }
+            }
+        }
+        found
+    }
+}
+
+/// The type in `<T as GlobalAlloc>::alloc` or `<impl GlobalAlloc for T>::alloc`, without its arguments.
+fn implementing_type(function: &str) -> Option<&str> {
+    const TRAIT: &str = "core::alloc::global::GlobalAlloc";
+    let (before, after) = function.split_once(TRAIT)?;
+    let name = match after.strip_prefix(" for ") {
+        Some(name) => name,
+        None => before.strip_prefix('<')?.strip_suffix(" as ")?,
+    };
+    name.split(['<', '>']).next()
+}
+
+#[test]
+fn the_allocators_type_is_read_from_either_spelling() {
+    let of = |name: &str| implementing_type(name).map(str::to_owned);
+    let counting = "<app::Counting<A> as core::alloc::global::GlobalAlloc>::alloc";
+    assert_eq!(of(counting).unwrap(), "app::Counting");
+    let system = "std::sys::<impl core::alloc::global::GlobalAlloc for std::alloc::System>::alloc";
+    assert_eq!(of(system).unwrap(), "std::alloc::System");
+    assert_eq!(of("core::alloc::global::GlobalAlloc::realloc"), None);
+}

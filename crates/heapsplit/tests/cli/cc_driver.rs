@@ -1,0 +1,88 @@
+//! Command lines and build systems that `heapsplit cc` must read as clang does.
+
+use crate::cc::with_sources;
+use crate::tools::{Folder, assert_has};
+
+const CC: &str = "heapsplit cc --record -O1";
+
+fn two_sources() -> Folder {
+    let folder = Folder::new();
+    folder.write(
+        "m.c",
+        "void *make(void); int main(void) { return !make(); }",
+    );
+    folder.write("k.c", "void *malloc(unsigned long); void *volatile kept; void *make(void) { return kept = malloc(4096); }");
+    folder
+}
+
+#[test]
+fn every_spelling_of_a_build_gives_a_recorder() {
+    let folder = two_sources();
+    folder.run(&format!(
+        "{CC} -c m.c k.c && ar rc libk.a k.o && echo 'INPUT(k.o)' >in.ld"
+    ));
+    for arguments in [
+        "m.c k.c -Xlinker -E",
+        "m.o k.o -Xlinker -S",
+        "m.c k.c -I -E",
+        "-flto=auto -ffat-lto-objects m.c k.o",
+        "-fno-lto -flto=thin m.c k.c",
+        "-g -g0 m.c k.c",
+        "m.o in.ld",
+        "m.o -L. -Wl,--whole-archive,--library=k,--no-whole-archive -rdynamic",
+        "m.o -L. -Wl,--whole-archive,-Bstatic,--library,k,-Bdynamic,--no-whole-archive",
+        "@<(echo m.c k.c)",
+        "@<(echo -- m.c k.c)",
+    ] {
+        let build = format!("rm -f heapsplit.profile && {CC} {arguments} && ./a.out");
+        let shown = folder.run(&format!("{build} && heapsplit show heapsplit.profile"));
+        assert_has(&shown.out, "k.c:1");
+    }
+}
+
+#[test]
+fn what_a_build_cannot_honour_is_named() {
+    let folder = two_sources();
+    for (flag, cause) in [
+        ("-fsanitize=realtime", "needs its own malloc"),
+        ("-fsanitize=scudo", "needs its own malloc"),
+        ("-femulated-tls", "-femulated-tls is not supported"),
+    ] {
+        assert_has(&folder.refused(&format!("{CC} {flag} m.c k.c")), cause);
+    }
+    let built = folder.run(&format!("{CC} -g -gsplit-dwarf m.c k.c"));
+    assert_has(&built.err, "-gsplit-dwarf has no effect");
+}
+
+#[test]
+fn objects_suit_tools_that_cannot_read_their_bitcode() {
+    let folder = two_sources();
+    folder.run(&format!(
+        "{CC} -c m.c k.c && readelf --symbols k.o | grep -w make"
+    ));
+    folder.run("llvm-ar-16 rcs libk.a k.o && llvm-nm-16 --print-armap libk.a | grep 'make in k.o'");
+    let built = folder.run(&format!("{CC} m.o libk.a && ./a.out"));
+    assert!(!built.err.contains("libk.a"), "{}", built.err);
+    folder.run(&format!(
+        "{CC} -r m.o k.o -o both.o; {CC} both.o && ./a.out"
+    ));
+}
+
+#[test]
+fn the_library_that_clang_loads_is_used_with_no_rust_in_reach() {
+    let folder = two_sources();
+    let path = "PATH=$(dirname \"$(command -v heapsplit)\"):/usr/bin";
+    let doctor = folder.attempt(&format!("{path} HEAPSPLIT_CLANG=clang-19 heapsplit doctor"));
+    assert_has(&doctor.out, "libLLVM: LLVM 19");
+    folder.run(&format!("{path} HOME=$PWD {CC} m.c k.c && ./a.out"));
+}
+
+#[test]
+fn a_function_whose_assembly_defines_a_label_is_not_copied() {
+    let folder = with_sources("edited");
+    folder.run(r#"sed -i 's|{ return store_new|{ __asm__("/* a probe */ here: nop"); return store_new|' main.c"#);
+    folder.run(&format!("{CC} main.c && ./a.out"));
+    let built =
+        folder.run("heapsplit cc --use heapsplit.profile --heaps all -O1 main.c && ./a.out");
+    assert_has(&built.err, "cannot be copied");
+}
