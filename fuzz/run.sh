@@ -56,7 +56,7 @@ seed_dhat() {
 }
 
 seed_stored() {
-  cp crates/heapsplit-profile/tests/data/*.profile "$seeds"
+  cp crates/heapsplit-profile/tests/data/*.profile crates/heapsplit/tests/data/*.profile "$seeds"
 }
 
 seed_spirv() {

@@ -13,10 +13,21 @@ use exports::MALLOC_FAMILY;
 /// A second definition of one of these would mix two allocators, so it must fail to link.
 const STRONG_EXPORTS: usize = 4;
 
+const PLATFORM: &str = "x86_64-unknown-linux-gnu";
+/// A program may define the first of each pair for its own ends, but C reserves the second.
+const RESERVED_NAMES: [(&str, &str); 3] = [
+    ("bcmp", "memcmp"),
+    ("getauxval", "__getauxval"),
+    ("sigaction", "__sigaction"),
+];
+
 fn main() {
     println!("cargo::rerun-if-changed=native");
     let out = PathBuf::from(variable("OUT_DIR"));
-    let mimalloc = (variable("TARGET") == "x86_64-unknown-linux-gnu").then(compile_mimalloc);
+    let mimalloc = (variable("TARGET") == PLATFORM).then(|| {
+        write_manifest(&out);
+        compile_mimalloc()
+    });
     for runtime in ["heaps", "recorder"] {
         let whole = mimalloc.as_ref().map(|it| combine(runtime, it, &out));
         for (language, exports) in [("rust", &[][..]), ("c", MALLOC_FAMILY)] {
@@ -29,11 +40,59 @@ fn main() {
     }
 }
 
+fn write_manifest(out: &Path) {
+    let here = variable("CARGO_MANIFEST_DIR");
+    let paths = [
+        ("{codec}", variable("DEP_HEAPSPLIT_CODEC_FOLDER")),
+        ("{heaps}", variable("DEP_HEAPSPLIT_HEAPS_FOLDER")),
+        ("{heaps-root}", format!("{here}/native/heaps/lib.rs")),
+        ("{recorder-root}", format!("{here}/native/recorder/lib.rs")),
+    ];
+    let mut manifest = include_str!("native/manifest.toml")
+        .replace("{rust-version}", &variable("CARGO_PKG_RUST_VERSION"));
+    for (hole, path) in paths {
+        let escaped = path.replace('\\', "\\\\").replace('"', "\\\"");
+        manifest = manifest.replace(hole, &format!("\"{escaped}\""));
+    }
+    fs::write(out.join("Cargo.toml"), manifest).expect("OUT_DIR is writable");
+
+    // The workspace's versions are preferred. An install without `--locked` may have fetched others.
+    let lock = out.join("Cargo.lock");
+    let is_usable = fs::copy("../../Cargo.lock", &lock).is_ok()
+        && (cargo("fetch", out).output()).is_ok_and(|it| it.status.success());
+    if !is_usable {
+        _ = fs::remove_file(lock);
+    }
+}
+
+/// Cargo has no stable way to depend on a static library, so it is run again. It needs no network,
+/// since this crate depends on all that the runtimes do.
+fn cargo(subcommand: &str, out: &Path) -> Command {
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo
+        .args([
+            subcommand,
+            "--offline",
+            "--target",
+            PLATFORM,
+            "--manifest-path",
+        ])
+        .arg(out.join("Cargo.toml"))
+        .env("CARGO_TARGET_DIR", out.join("target"))
+        .env("CARGO_BUILD_BUILD_DIR", out.join("target"))
+        // The objects go into other programs, so the flags for this one must not reach them.
+        .env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow")
+        .env_remove("RUSTC_WORKSPACE_WRAPPER");
+    cargo
+}
+
 fn compile_mimalloc() -> PathBuf {
     let include = PathBuf::from(variable("DEP_MIMALLOC_INCLUDE"));
+    // The benchmark builds a plain mimalloc from these.
+    println!("cargo::rustc-env=MIMALLOC_INCLUDE={}", include.display());
     let mut objects = cc::Build::new()
         .include(&include)
-        .file("native/mimalloc.c")
+        .file("native/mimalloc/all.c")
         .opt_level(2)
         .debug(false)
         .pic(true)
@@ -50,31 +109,22 @@ fn compile_mimalloc() -> PathBuf {
         // Leave huge pages to the system's policy, as glibc does, and purge in small pieces.
         .define("MI_NO_THP", "1")
         .define("MI_DEFAULT_ALLOW_THP", "1")
+        // Address space counts against `ulimit -v` and fills core files, so take it 64 MiB at a time.
+        .define("MI_DEFAULT_ARENA_RESERVE", "65536")
         .compile_intermediates();
     objects.pop().expect("one source gives one object")
 }
 
-/// Link-time optimisation folds `core` into the object, so that it needs only libc.
 fn combine(runtime: &str, mimalloc: &Path, out: &Path) -> PathBuf {
     let ours = out.join(format!("heapsplit_{runtime}.o"));
-    run(Command::new(variable("RUSTC"))
-        .args([
-            "--edition=2024",
-            "--crate-type=staticlib",
-            "--cap-lints=allow",
-        ])
-        .args([
-            "-Copt-level=3",
-            "-Cpanic=abort",
-            "-Clto",
-            "-Ccodegen-units=1",
-        ])
-        // Without `link`, rustc skips the optimisation.
-        .args(["--emit=link,obj", "--target", &variable("TARGET")])
-        .arg(format!("--crate-name=heapsplit_{runtime}"))
-        .arg(format!("native/{runtime}/lib.rs"))
-        .arg("--out-dir")
-        .arg(out));
+    run(cargo("rustc", out)
+        .args(["--profile=runtime", "--example", runtime])
+        // This keeps the bindings' build script from compiling a second mimalloc.
+        .arg(format!(
+            "--config=target.{PLATFORM}.mimalloc.rustc-link-lib=[]"
+        ))
+        .arg("--")
+        .arg(format!("--emit=obj={}", ours.display())));
     let whole = out.join(format!("{runtime}-whole.o"));
     run(cc::Build::new()
         .get_compiler()
@@ -94,6 +144,9 @@ fn hide_symbols(whole: &Path, exports: &[&str], object: &Path) {
             .args(["--wildcard", "--strip-debug"])
             .args(kept.map(|name| format!("--keep-global-symbol={name}")))
             .args(weak.map(|name| format!("--weaken-symbol={name}")))
+            .args(
+                RESERVED_NAMES.map(|(ours, reserved)| format!("--redefine-sym={ours}={reserved}")),
+            )
             .args([whole, object]),
     );
 }

@@ -97,19 +97,6 @@ impl<'a> Cursor<'a> {
         self.array(what).map(u64::from_le_bytes)
     }
 
-    /// Reads an unsigned LEB128 number.
-    pub fn varint(&mut self, what: &str) -> Result<u64, Error> {
-        let mut value = 0;
-        for shift in (0..u64::BITS).step_by(7) {
-            let byte = self.u8(what)?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        Err(self.damaged(format_args!("{what} has more than 64 bits")))
-    }
-
     /// Reads a 64-bit count of items that take at least `item_size` bytes each.
     pub fn count(&mut self, item_size: usize, items: &str) -> Result<usize, Error> {
         let count = self.u64(items)?;

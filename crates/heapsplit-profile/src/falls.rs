@@ -85,7 +85,7 @@ impl Profile {
         self.total(Field::Falls)
     }
 
-    fn total(&self, field: Field) -> u64 {
+    pub(crate) fn total(&self, field: Field) -> u64 {
         let column = self.columns[field as usize].iter();
         column.fold(0, |sum, &it| sum.saturating_add(it))
     }

@@ -3,58 +3,9 @@
 use std::ops::{Index, IndexMut, Range};
 use std::time::Duration;
 
+pub(crate) use heapsplit_codec::{DENSITY_SCALE, FIELD_COUNT, Field, RUN_SHARE_SCALE};
+
 use crate::Context;
-
-/// One sum kept for each context. Stored profiles use these numbers, so only append.
-///
-/// A measure that some formats lack is followed by the blocks or bytes that it covers. Any two
-/// profiles then merge by addition, and each mean is taken over the runs that measured it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Field {
-    Count,
-    Bytes,
-    /// Bytes whose stack was cut at the profiler's depth limit.
-    TruncatedBytes,
-    /// Microseconds, summed over blocks.
-    Lifetime,
-    LifetimeBlocks,
-    /// Hundredths of an access per byte per second, summed over blocks.
-    Density,
-    DensityBlocks,
-    Accesses,
-    AccessesBytes,
-    /// Millionths of the run, summed over blocks.
-    RunShare,
-    RunShareBlocks,
-    /// Bytes that the program allocated while a block lived, summed over blocks.
-    LifetimeInBytes,
-    LifetimeInBytesBlocks,
-    Surviving,
-    SurvivingBytes,
-    WindowsTouched,
-    Windows,
-    /// When a block was allocated, in millionths of the run, summed over blocks.
-    Birth,
-    /// The same for the square of that share.
-    BirthSquared,
-    BirthBlocks,
-    /// The bytes from runs that were watched for falls.
-    WatchedBytes,
-    /// How many such runs there were, and how many falls they had. A run adds these two to any one
-    /// of its contexts, so only their sums over the profile mean something.
-    WatchedRuns,
-    Falls,
-    // The parts of `FallSums`.
-    AtPeaks,
-    AtTroughs,
-    Gone,
-    Pinned,
-    PinnedByStragglers,
-}
-
-pub(crate) const FIELD_COUNT: usize = Field::PinnedByStragglers as usize + 1;
-pub(crate) const DENSITY_SCALE: f64 = 100.0;
-pub(crate) const RUN_SHARE_SCALE: f64 = 1e6;
 
 /// What one run measured for one context, as [`ProfileBuilder::add`](crate::ProfileBuilder::add)
 /// takes it. Whatever is not set counts as not measured.
@@ -152,6 +103,7 @@ impl Context<'_> {
     }
 }
 
+#[doc(hidden)]
 impl Index<Field> for Measures {
     type Output = u64;
 
@@ -160,6 +112,7 @@ impl Index<Field> for Measures {
     }
 }
 
+#[doc(hidden)]
 impl IndexMut<Field> for Measures {
     fn index_mut(&mut self, field: Field) -> &mut u64 {
         &mut self.0[field as usize]

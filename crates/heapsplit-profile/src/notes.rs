@@ -1,11 +1,18 @@
 //! What a user should know about a profile's gaps.
 
+use crate::measures::Field;
 use crate::{Context, Frame, Profile};
+
+const MEBIBYTE: f64 = (1 << 20) as f64;
+/// Below this, stacks and static data can be most of any process.
+const LEAST_RESIDENT: f64 = 16.0 * MEBIBYTE;
+/// A profile should have seen at least this share of its process.
+const LEAST_SEEN: f64 = 0.25;
 
 pub(crate) fn notes(profile: &Profile) -> Vec<String> {
     let total = profile.total_bytes();
     let frame = |index: &u32| profile.frames[*index as usize];
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(memory_not_seen(profile));
     let mut note = |applies: &dyn Fn(&Context<'_>) -> bool, text: &str| {
         let bytes = profile
             .contexts()
@@ -54,4 +61,23 @@ pub(crate) fn notes(profile: &Profile) -> Vec<String> {
         );
     }
     notes
+}
+
+fn memory_not_seen(profile: &Profile) -> Option<String> {
+    let runs = profile.total(Field::MeasuredRuns).max(1) as f64;
+    let [resident, seen] =
+        [Field::Resident, Field::ResidentSeen].map(|it| profile.total(it) as f64 / runs);
+    let size = |bytes: f64| match bytes < MEBIBYTE {
+        true => format!("{:.0} KiB", bytes / 1024.0),
+        false => format!("{:.0} MiB", bytes / MEBIBYTE),
+    };
+    (resident >= LEAST_RESIDENT && seen < LEAST_SEEN * resident).then(|| {
+        format!(
+            "the profile saw only {} of the {} that the process held, and hints cannot move the rest; \
+             it most likely comes from an allocator that is bundled with the program or a library, \
+             so build that for the system's malloc (for Redis, `make MALLOC=libc`) and record again",
+            size(seen),
+            size(resident)
+        )
+    })
 }

@@ -34,11 +34,5 @@ fn main() {
 
 fn cpu_seconds(program: &Path, size: usize, sleep: u32) -> f64 {
     let arguments = [size.to_string(), sleep.to_string()];
-    let output = Command::new(program).args(arguments).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stdout)
-        .unwrap()
-        .trim()
-        .parse()
-        .unwrap()
+    support::figure_from(Command::new(program).args(arguments))
 }

@@ -26,6 +26,14 @@ void *heapsplit_aligned_alloc(size_t alignment, size_t size, heapsplit_heap heap
 /* A block that moves goes to `heap`. One over 4 KiB that still fits stays where it is. */
 void *heapsplit_realloc(void *block, size_t size, heapsplit_heap heap);
 
+/* What a heap holds now. Both walk its pages, so call them now and then, and not from a signal
+ * handler. A recording build has everything in HEAPSPLIT_DEFAULT. */
+
+/* The bytes in blocks that have not been freed, each rounded up to its size class. */
+size_t heapsplit_live_bytes(heapsplit_heap heap);
+/* The bytes of its pages that are in memory, with the free space on them. */
+size_t heapsplit_resident_bytes(heapsplit_heap heap);
+
 #ifdef __cplusplus
 }
 #endif

@@ -2,7 +2,7 @@
 
 use super::blocks::Block;
 use super::edits::Edits;
-use super::jumps::Jumps;
+use super::glibc::source_name;
 use super::reach::Reach;
 use super::table::SiteTable;
 use crate::module::Call;
@@ -19,6 +19,7 @@ const ENDINGS: &[&str] = &[
     "execlp",
     "execv",
     "execve",
+    "execveat",
     "execvp",
     "execvpe",
     "fexecve",
@@ -29,7 +30,6 @@ const LEAVE: &str = "call void @heapsplit.leave(ptr %heapsplit.slot)";
 pub(super) struct Frames<'m> {
     module: &'m Module<'m>,
     pub reach: Reach,
-    jumps: Jumps,
     pub table: SiteTable<'m>,
 }
 
@@ -38,7 +38,6 @@ impl<'m> Frames<'m> {
         Self {
             module,
             reach: Reach::new(module, allocators),
-            jumps: Jumps::new(module),
             table: SiteTable::new(module),
         }
     }
@@ -64,7 +63,7 @@ impl<'m> Frames<'m> {
         }
         // The module's own callers set the stack before each call, so only outside ones need this.
         if self.reach.is_callback(module, function) {
-            leave_at_exits(blocks, self.jumps.any_in(module, function), edits);
+            leave_at_exits(blocks, self.reach.jumps.any_in(module, function), edits);
         }
     }
 
@@ -73,14 +72,18 @@ impl<'m> Frames<'m> {
         let (Some(name), None) = (module.callee_name(call), module.callee_function(call)) else {
             return;
         };
-        let name = String::from_utf8_lossy(name);
-        if ENDINGS.contains(&&*name) {
+        if ENDINGS.iter().any(|it| it.as_bytes() == name) {
             edits.precede(
                 call.start,
                 format_args!("call void @heapsplit_record_finish()"),
             );
-        } else if matches!(&*name, "signal" | "sigaction") {
-            edits.replace(call.callee, format_args!("@heapsplit_record_{name}"));
+        } else if source_name(name) == b"sigaction" {
+            edits.replace(call.callee, format_args!("@heapsplit_record_sigaction"));
+        } else if source_name(name) == b"signal" && !call.must_tail {
+            // Each form sets other flags, so the recorder is told which one to call.
+            let form = String::from_utf8_lossy(module.slice(call.callee));
+            edits.replace(call.callee, format_args!("@heapsplit_record_signal"));
+            edits.insert(call.arguments.end, format_args!(", ptr {form}"));
         }
     }
 
@@ -93,7 +96,7 @@ impl<'m> Frames<'m> {
         }
         let enters_library = self.reach.enters_library(self.module, call);
         let site = self.table.site(call, enters_library);
-        let probe = match self.jumps.contains(self.module, call) {
+        let probe = match self.reach.jumps.contains(self.module, call) {
             true => "jump",
             false => "call",
         };

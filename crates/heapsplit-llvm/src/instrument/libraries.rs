@@ -1,10 +1,12 @@
-//! Probes that tell the recorder when a library runs, and so may be using its own blocks.
+//! Probes for blocks that reach a library in ways that only show at run time: as an argument of a
+//! call through a pointer, or as the result of a callback. `accesses` sees to direct calls.
 
 use super::blocks::Block;
 use super::edits::Edits;
 use super::reach::Reach;
 use crate::Module;
-use crate::module::{Linkage, Target};
+use crate::module::{Call, Target};
+use crate::text::Kind;
 
 const RETURN_ADDRESS: &str = "llvm.returnaddress";
 
@@ -22,30 +24,55 @@ pub(super) fn add_probes(
     edits: &mut Edits,
 ) {
     let calls = &module.calls[module.functions[function as usize].calls.clone()];
-    for call in calls {
-        let callee = String::from_utf8_lossy(module.slice(call.callee));
-        let code = match call.target {
-            Target::Pointer if callee.starts_with('%') => &callee,
-            // Null is outside the executable, even where the library is linked into it.
-            _ if reach.enters_library(module, call) => "null",
-            _ => continue,
-        };
-        edits.precede(
-            call.start,
-            format_args!("call void @heapsplit.library(ptr {code})"),
-        );
+    for call in calls.iter().filter(|it| it.target == Target::Pointer) {
+        watch_arguments(module, call, edits);
     }
-    let symbol = module.symbol_of(function);
-    // The probe splits the block, and allocas should stay in the first part.
-    let first = blocks.first().and_then(|entry| entry.body().next());
-    if let Some(first) = first.filter(|_| symbol.address_taken || symbol.linkage != Linkage::Local)
-    {
-        edits.precede(
-            first.start,
-            format_args!(
-                "%heapsplit.caller = call ptr @{RETURN_ADDRESS}(i32 0)\n  \
-             call void @heapsplit.library(ptr %heapsplit.caller)"
-            ),
-        );
+    // Nothing may come between a call of an endless chain and its return.
+    if reach.is_callback(module, function) && !reach.jumps.any_in(module, function) {
+        watch_results(module, blocks, edits);
+    }
+}
+
+fn watch_arguments(module: &Module<'_>, call: &Call, edits: &mut Edits) {
+    let callee = String::from_utf8_lossy(module.slice(call.callee));
+    let tokens: Vec<_> = module.tokens(call.arguments).collect();
+    for argument in tokens.split(|it| it.depth == 0 && it.kind == Kind::Mark(b',')) {
+        let words: Vec<_> = argument.iter().map(|it| module.slice(it.span)).collect();
+        if let Some(pointer) = local_pointer(&words).filter(|_| callee.starts_with('%')) {
+            edits.precede(
+                call.start,
+                format_args!("call void @heapsplit.hand(ptr {callee}, ptr {pointer})"),
+            );
+        }
+    }
+}
+
+/// A library that allocates through the program's own functions gets its blocks this way.
+fn watch_results(module: &Module<'_>, blocks: &[Block<'_>], edits: &mut Edits) {
+    let ends = blocks.iter().filter_map(|block| block.instructions.last());
+    for exit in ends.filter(|it| it.opcode == b"ret") {
+        let tokens = module.tokens(exit.operands).take(2);
+        let words: Vec<_> = tokens.map(|it| module.slice(it.span)).collect();
+        if let Some(result) = local_pointer(&words) {
+            let caller = format!("%heapsplit.caller.{}", exit.start);
+            edits.precede(
+                exit.start,
+                format_args!(
+                    "{caller} = call ptr @{RETURN_ADDRESS}(i32 0)\n  \
+                     call void @heapsplit.hand(ptr {caller}, ptr {result})"
+                ),
+            );
+        }
+    }
+}
+
+/// The name in a typed value such as `ptr noundef %name`, if that can point into the heap.
+fn local_pointer(words: &[&[u8]]) -> Option<String> {
+    let is_special = |word: &&[u8]| matches!(*word, b"addrspace" | b"swifterror");
+    match words {
+        [b"ptr", .., name @ [b'%', ..]] if !words.iter().any(is_special) => {
+            Some(String::from_utf8_lossy(name).into_owned())
+        }
+        _ => None,
     }
 }

@@ -4,6 +4,7 @@ mod accesses;
 mod blocks;
 mod edits;
 mod frames;
+mod glibc;
 mod global_allocator;
 mod jumps;
 mod libraries;
@@ -18,7 +19,7 @@ use std::io::{self, Write};
 use edits::Edits;
 use frames::Frames;
 pub use global_allocator::GlobalAllocator;
-use heapsplit_graph::AllocType;
+use heapsplit_heaps::Heap;
 
 use crate::allocators::hint_from_word;
 use crate::module::Call;
@@ -105,13 +106,8 @@ impl Module<'_> {
 
     /// The heap for a call's hint, numbered as in `heapsplit.h`.
     fn heap_of(&self, call: &Call) -> u8 {
-        match self.memprof_attribute(call).map(bare).map(hint_from_word) {
-            Some(AllocType::Cold) => 1,
-            Some(AllocType::Hot) => 2,
-            Some(AllocType::MidLived) => 3,
-            Some(AllocType::LongLived) => 4,
-            _ => 0,
-        }
+        let hint = self.memprof_attribute(call).map(bare).map(hint_from_word);
+        (hint.and_then(|it| Heap::named(it.name()))).unwrap_or_default() as u8
     }
 
     /// Leaves out naked functions, and resolvers with all that they call, which run before the

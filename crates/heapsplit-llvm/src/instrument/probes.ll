@@ -6,7 +6,6 @@
 @heapsplit_record_thread = external hidden thread_local(localexec) global %heapsplit.thread
 @heapsplit_record_shadow = external hidden constant ptr
 @heapsplit_record_window = external hidden global i64
-@heapsplit_record_libraries = external hidden global ptr
 @heapsplit_record_code = external hidden global [2 x ptr]
 
 declare hidden ptr @heapsplit_record_slot() cold nounwind
@@ -14,7 +13,11 @@ declare hidden void @heapsplit_record_work() cold nounwind
 declare hidden void @heapsplit_record_range(ptr, i64) nounwind
 declare hidden void @heapsplit_record_finish() nounwind
 declare hidden i32 @heapsplit_record_sigaction(i32, ptr, ptr) nounwind
-declare hidden ptr @heapsplit_record_signal(i32, ptr) nounwind
+declare hidden ptr @heapsplit_record_signal(i32, ptr, ptr) nounwind
+declare hidden void @heapsplit_record_hand(ptr, ptr) nounwind
+declare hidden void @heapsplit_record_transfer(ptr, i64, i64) nounwind
+declare hidden void @heapsplit_record_vectors(ptr, i32) nounwind
+declare hidden void @heapsplit_record_message(ptr) nounwind
 
 ; A function keeps one slot for all its calls, so unwinding and longjmp need no repair.
 define private ptr @heapsplit.enter() alwaysinline nounwind {
@@ -58,8 +61,8 @@ push:
   ret void
 }
 
-; Notes a call to or from `code`, if that is in a library.
-define private void @heapsplit.library(ptr %code) alwaysinline nounwind {
+; Notes that `code` is given a pointer, if that code is in a library.
+define private void @heapsplit.hand(ptr %code, ptr %pointer) alwaysinline nounwind {
 start:
   %first = load ptr, ptr @heapsplit_record_code
   %last = load ptr, ptr getelementptr (ptr, ptr @heapsplit_record_code, i64 1)
@@ -68,8 +71,8 @@ start:
   %outside = or i1 %below, %above
   br i1 %outside, label %mark, label %done
 mark:
-  %marker = load ptr, ptr @heapsplit_record_libraries
-  call void @heapsplit.touch(ptr %marker, i64 0)
+  %frozen = freeze ptr %pointer
+  call void @heapsplit_record_hand(ptr %code, ptr %frozen)
   br label %done
 done:
   ret void

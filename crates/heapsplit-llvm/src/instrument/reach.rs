@@ -1,11 +1,14 @@
 //! Which calls can lead to an allocation. The others need no probes and no care for scopes.
 
+use super::glibc::is_among;
+use super::jumps::Jumps;
 use crate::module::{Call, Linkage, Target};
 use crate::{Allocators, Module};
 
 /// Common library functions that neither allocate nor call back.
-const PLAIN: &[&str] = &[
+pub(super) const PLAIN: &[&str] = &[
     "memcpy",
+    "mempcpy",
     "memmove",
     "memset",
     "memcmp",
@@ -34,26 +37,23 @@ const STRING_FUNCTIONS: &[&str] = &[
     "_ZNSt11logic_errorC",
 ];
 /// These C functions do the same.
-const GIVERS: &[&str] = &[
-    "asprintf",
-    "vasprintf",
-    "__asprintf_chk",
-    "__vasprintf_chk",
-    "getline",
-    "getdelim",
-    "__getdelim",
-    "realpath",
-];
+const GIVERS: &[&str] = &["asprintf", "vasprintf", "getline", "getdelim", "realpath"];
 
 pub(super) struct Reach {
     allocators: Vec<bool>,
     functions: Vec<bool>,
+    pub jumps: Jumps,
 }
 
 pub(super) fn frees(name: &[u8]) -> bool {
     matches!(
         name,
-        b"free" | [b'_', b'Z', b'd', b'l' | b'a', b'P', b'v', ..]
+        b"free"
+            | b"free_sized"
+            | b"free_aligned_sized"
+            | b"cfree"
+            | b"__libc_free"
+            | [b'_', b'Z', b'd', b'l' | b'a', b'P', b'v', ..]
     ) || name.ends_with(b"__rust_dealloc")
 }
 
@@ -66,6 +66,7 @@ impl Reach {
                 .map(|it| allocators.contains(it.name))
                 .collect(),
             functions: vec![false; module.functions.len()],
+            jumps: Jumps::new(module),
         };
         let mut callers = vec![Vec::new(); module.functions.len()];
         let mut pending = Vec::new();
@@ -92,7 +93,7 @@ impl Reach {
             _ if self.calls_allocator(call) => true,
             (Some(name), _) if frees(name) => false,
             (_, Some(function)) => self.functions[function as usize],
-            (Some(name), None) => !PLAIN.iter().any(|plain| plain.as_bytes() == name),
+            (Some(name), None) => !is_among(name, PLAIN),
             (None, None) => true,
         }
     }
@@ -103,7 +104,7 @@ impl Reach {
             STRING_FUNCTIONS
                 .iter()
                 .any(|it| name.starts_with(it.as_bytes()))
-                || GIVERS.iter().any(|it| it.as_bytes() == name)
+                || is_among(name, GIVERS)
         };
         module.callee_function(call).is_none()
             && !self.calls_allocator(call)

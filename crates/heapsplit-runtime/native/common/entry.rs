@@ -1,13 +1,17 @@
 //! The functions that programs call. Each has the contract of its namesake in libc or in Rust's
 //! `GlobalAlloc`, which is what makes the calls to `blocks` sound.
 //!
-//! `heapsplit-llvm` names these symbols and numbers the heaps as `heapsplit.h` does.
+//! `heapsplit-llvm` names these symbols.
 
-use core::ffi::c_int;
+use core::ffi::{CStr, c_int};
 use core::ptr::null_mut;
 
-use super::{PAGE_SIZE, export, sys, thread_local_symbol, thread_local_word};
-use crate::blocks::{self, HEAP_COUNT};
+use heapsplit_heaps::Heap;
+
+use super::{
+    NATURAL_ALIGNMENT, PAGE_SIZE, export, sys, thread_local_symbol, thread_local_word, usage,
+};
+use crate::blocks;
 
 // The heap for the `malloc` family. A rewritten module sets it around each hinted call, so it
 // also reaches `operator new` and whatever else a shared library allocates meanwhile.
@@ -20,10 +24,8 @@ fn scope() -> usize {
 }
 
 /// Users pass any number.
-fn checked(heap: u32) -> usize {
-    Some(heap as usize)
-        .filter(|&it| it < HEAP_COUNT)
-        .unwrap_or(0)
+fn checked(heap: u32) -> Heap {
+    Heap::ALL.get(heap as usize).copied().unwrap_or_default()
 }
 
 fn fail(error: c_int) -> *mut u8 {
@@ -68,25 +70,32 @@ unsafe extern "C" fn heapsplit_rust_dealloc(block: *mut u8, _size: usize, _align
 #[unsafe(no_mangle)]
 extern "C" fn heapsplit_malloc(size: usize, heap: u32) -> *mut u8 {
     // SAFETY: the number is checked.
-    unsafe { blocks::allocate(size, 0, false, checked(heap)) }
+    unsafe { blocks::allocate(size, 0, false, checked(heap) as usize) }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn heapsplit_calloc(count: usize, size: usize, heap: u32) -> *mut u8 {
     match count.checked_mul(size) {
         // SAFETY: the number is checked.
-        Some(size) => unsafe { blocks::allocate(size, 0, true, checked(heap)) },
-        None => fail(sys::ENOMEM),
+        Some(size) => unsafe { blocks::allocate(size, 0, true, checked(heap) as usize) },
+        None => fail(libc::ENOMEM),
     }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn heapsplit_aligned_alloc(alignment: usize, size: usize, heap: u32) -> *mut u8 {
     if !alignment.is_power_of_two() {
-        return fail(sys::EINVAL);
+        return fail(libc::EINVAL);
     }
     // SAFETY: the number is checked.
-    unsafe { blocks::allocate(size, alignment, false, checked(heap)) }
+    unsafe {
+        blocks::allocate(
+            size,
+            alignment.max(NATURAL_ALIGNMENT),
+            false,
+            checked(heap) as usize,
+        )
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -100,7 +109,7 @@ unsafe extern "C" fn heapsplit_realloc(block: *mut u8, size: usize, heap: u32) -
             blocks::free(block);
             return null_mut();
         }
-        blocks::resize(block, usize::MAX, size, 0, checked(heap))
+        blocks::resize(block, usize::MAX, size, 0, checked(heap) as usize)
     }
 }
 
@@ -122,7 +131,7 @@ export!("reallocarray"; fn(block: *mut u8, count: usize, size: usize) -> *mut u8
     match count.checked_mul(size) {
         // SAFETY: the contracts are the same.
         Some(size) => unsafe { heapsplit_realloc(block, size, scope() as u32) },
-        None => fail(sys::ENOMEM),
+        None => fail(libc::ENOMEM),
     }
 });
 
@@ -133,23 +142,26 @@ export!("free", "__libc_free", "cfree", "free_sized", "free_aligned_sized"; fn(b
 });
 
 export!("aligned_alloc"; fn(alignment: usize, size: usize) -> *mut u8 {
-    aligned(alignment, size)
+    match alignment.is_power_of_two() || refuses_odd_alignments() {
+        true => aligned(alignment, size),
+        false => aligned(rounded_up(alignment), size),
+    }
 });
 
 export!("posix_memalign"; fn(result: &mut *mut u8, alignment: usize, size: usize) -> c_int {
     if !alignment.is_power_of_two() || alignment < size_of::<usize>() {
-        return sys::EINVAL;
+        return libc::EINVAL;
     }
     let block = aligned(alignment, size);
     if block.is_null() {
-        return sys::ENOMEM;
+        return libc::ENOMEM;
     }
     *result = block;
     0
 });
 
 export!("memalign", "__libc_memalign"; fn(alignment: usize, size: usize) -> *mut u8 {
-    aligned(alignment.checked_next_power_of_two().unwrap_or(0), size)
+    aligned(rounded_up(alignment), size)
 });
 
 export!("valloc", "__libc_valloc"; fn(size: usize) -> *mut u8 {
@@ -167,4 +179,32 @@ export!("malloc_usable_size"; fn(block: *mut u8) -> usize {
 
 fn aligned(alignment: usize, size: usize) -> *mut u8 {
     heapsplit_aligned_alloc(alignment, size, scope() as u32)
+}
+
+/// 0, which is refused, if there is no such power of two.
+fn rounded_up(alignment: usize) -> usize {
+    alignment.checked_next_power_of_two().unwrap_or(0)
+}
+
+/// Before glibc 2.38, `aligned_alloc` was another name for `memalign`.
+#[cold]
+fn refuses_odd_alignments() -> bool {
+    // SAFETY: the version is a static string.
+    let version = unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) };
+    let mut numbers = version
+        .to_str()
+        .unwrap_or("")
+        .split('.')
+        .map(|it| it.parse().ok());
+    (numbers.next().flatten(), numbers.next().flatten()) >= (Some(2_u32), Some(38))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn heapsplit_live_bytes(heap: u32) -> usize {
+    usage::of(&[checked(heap)]).live
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn heapsplit_resident_bytes(heap: u32) -> usize {
+    usage::resident_bytes(checked(heap))
 }

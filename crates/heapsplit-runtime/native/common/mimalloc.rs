@@ -1,74 +1,116 @@
-//! The part of `mimalloc.h` that the runtimes use, and the additions in `native/mimalloc.c`.
+//! mimalloc's bindings, and the additions in `native/mimalloc`.
 
-#![allow(dead_code, reason = "each runtime uses a part")]
-
-use core::ffi::{c_int, c_long, c_void};
+use core::ffi::c_void;
 use core::ptr::null_mut;
-use core::sync::atomic::AtomicBool;
 
-pub type Heap = c_void;
-/// One thread's share of a heap.
-pub type ThreadHeap = c_void;
+pub use libmimalloc_sys::*;
 
-pub const OPTION_PURGE_DELAY: c_int = 15;
-pub const OPTION_ARENA_PURGE_MULTIPLIER: c_int = 24;
-/// mimalloc skips the start of a region up to this alignment.
+/// The part of a heap that one thread at a time allocates from.
+pub type Share = mi_theap_t;
+
+/// An arena starts at a multiple of this, and each such multiple in it starts a table of its pages.
 pub const ARENA_ALIGNMENT: usize = 256 << 20;
+/// Arenas are handed out in slices of this size.
+pub const SLICE_SIZE: usize = 64 << 10;
 
-unsafe extern "C" {
-    pub safe fn mi_process_init();
-    pub safe fn mi_option_set_default(option: c_int, value: c_long);
-    pub safe fn mi_collect(force: bool);
-    pub safe fn mi_option_get(option: c_int) -> c_long;
-    pub safe fn mi_register_deferred_free(
-        heartbeat: extern "C" fn(bool, u64, *mut c_void),
-        argument: *mut c_void,
-    );
-    pub safe fn mi_heap_main() -> *mut Heap;
-    pub safe fn mi_heap_new() -> *mut Heap;
-    pub safe fn mi_malloc_aligned(size: usize, alignment: usize) -> *mut u8;
-    pub safe fn mi_zalloc_aligned(size: usize, alignment: usize) -> *mut u8;
-    pub safe fn mi_good_size(size: usize) -> usize;
-    pub safe fn mix_page_capacity(address: usize) -> usize;
-    pub fn mi_free(block: *mut u8);
-    pub fn mi_usable_size(block: *const u8) -> usize;
-    pub fn mi_heap_of(block: *const u8) -> *mut Heap;
-    pub fn mi_heap_get_theap(heap: *mut Heap) -> *mut ThreadHeap;
-    pub fn mi_heap_malloc(heap: *mut Heap, size: usize) -> *mut u8;
-    pub fn mi_heap_malloc_aligned(heap: *mut Heap, size: usize, alignment: usize) -> *mut u8;
-    pub fn mi_heap_zalloc_aligned(heap: *mut Heap, size: usize, alignment: usize) -> *mut u8;
-    pub fn mi_heap_realloc(heap: *mut Heap, block: *mut u8, size: usize) -> *mut u8;
-    pub fn mi_theap_get_heap(heap: *const ThreadHeap) -> *mut Heap;
-    pub fn mi_theap_quiescent_abandon(heap: *mut ThreadHeap);
-    pub fn mix_malloc_and_leave(heap: *mut ThreadHeap, size: usize, flag: &AtomicBool) -> *mut u8;
-    pub fn mix_zalloc_and_leave(heap: *mut ThreadHeap, size: usize, flag: &AtomicBool) -> *mut u8;
-    pub fn mix_free_and_leave(block: *mut u8, flag: &AtomicBool);
-    pub fn mix_theap_release_empty_pages(heap: *mut ThreadHeap);
-    pub safe fn mix_arenas_purge_after(ticks: u8) -> bool;
-    pub safe fn mix_arenas_forget_purger();
-    fn mi_heap_new_in_arena(arena: *mut c_void) -> *mut Heap;
-    fn mi_manage_os_memory_ex(
-        start: *mut u8,
-        size: usize,
-        is_committed: bool,
-        is_pinned: bool,
-        is_zero: bool,
-        numa_node: c_int,
-        exclusive: bool,
-        arena: *mut *mut c_void,
-    ) -> bool;
+/// What one page held a moment ago.
+#[repr(C)]
+pub struct Page {
+    pub start: usize,
+    pub size: usize,
+    pub live_bytes: usize,
+    /// The bytes that it has made room for, free or not.
+    pub slot_bytes: usize,
+    pub has_own_mapping: bool,
 }
 
-/// A heap that has a region to itself. A `pinned` one never gives pages back.
+unsafe extern "C" {
+    pub fn mix_allocate(share: *mut Share, size: usize, alignment: usize, zeroed: bool) -> *mut u8;
+    pub fn mix_free_alone(block: *mut u8);
+    pub fn mix_share_of(heap: *mut mi_heap_t) -> *mut Share;
+    pub fn mix_pooled_share_new(heap: *mut mi_heap_t) -> *mut Share;
+    pub fn mix_share_delete(share: *mut Share);
+    pub fn mix_share_forget(heap: *mut mi_heap_t);
+    pub safe fn mix_release_deleted_shares();
+    pub fn mix_theap_release_empty_pages(share: *mut Share);
+    pub safe fn mix_arenas_purge_after(ticks: u8) -> bool;
+    pub safe fn mix_arenas_forget_purger();
+    pub safe fn mix_abandon_lost_threads();
+    pub safe fn mix_page_capacity(address: usize) -> usize;
+    pub safe fn mix_slot_start(address: usize) -> usize;
+    fn mix_heap_visit_pages(
+        heap: *mut mi_heap_t,
+        visit: extern "C" fn(&Page, *mut c_void),
+        state: *mut c_void,
+    );
+}
+
+pub fn start() {
+    // SAFETY: this may be called at any time.
+    unsafe { mi_process_init() }
+}
+
+/// The heap that takes what no other does.
+pub fn main_heap() -> *mut mi_heap_t {
+    // SAFETY: this may be called at any time.
+    unsafe { mi_heap_main() }
+}
+
+/// Allocates from the main heap, on any thread and at any time.
+pub fn allocate_anywhere(size: usize, alignment: usize, zeroed: bool) -> *mut u8 {
+    // SAFETY: the share is this thread's own, or stands for one that is behind a lock.
+    unsafe { mix_allocate(mi_heap_get_theap(main_heap()), size, alignment, zeroed) }
+}
+
+/// Visits the pages of a heap that is null or was never deleted. The visitor must not allocate.
+pub fn for_each_page(heap: *mut mi_heap_t, mut visit: &mut dyn FnMut(&Page)) {
+    extern "C" fn forward(page: &Page, visit: *mut c_void) {
+        // SAFETY: this is the visitor below, which outlives the walk.
+        unsafe { (*visit.cast::<&mut dyn FnMut(&Page)>())(page) }
+    }
+    if !heap.is_null() {
+        // SAFETY: the runtimes delete no heap.
+        unsafe { mix_heap_visit_pages(heap, forward, (&raw mut visit).cast()) }
+    }
+}
+
+/// How a region that is given to a heap gets its memory.
+pub enum Backing {
+    /// It is writable already, and never gives pages back.
+    Pinned,
+    /// It has no access yet, and mimalloc opens each slice when it is first needed.
+    OnDemand,
+    /// This function is asked to provide slices, and to take them back.
+    Custom(mi_commit_fun_t),
+}
+
+/// A heap that has a region to itself.
 ///
 /// # Safety
-/// The region is zeroed, writable and otherwise unused, and stays mapped.
-pub unsafe fn heap_in(start: *mut u8, size: usize, pinned: bool) -> Option<*mut Heap> {
+/// The region is zeroed and otherwise unused, and stays mapped.
+pub unsafe fn heap_in(start: *mut u8, size: usize, backing: Backing) -> Option<*mut mi_heap_t> {
+    let (is_pinned, provider) = match backing {
+        Backing::Pinned => (true, None),
+        Backing::OnDemand => (false, None),
+        Backing::Custom(provider) => (false, Some(provider)),
+    };
+    let (is_committed, is_zero, node, is_exclusive) = (is_pinned, true, -1, true);
     let mut arena = null_mut();
     // SAFETY: the caller hands the region over.
     let heap = unsafe {
-        mi_manage_os_memory_ex(start, size, true, pinned, true, -1, true, &mut arena)
-            .then(|| mi_heap_new_in_arena(arena))?
+        mi_manage_memory(
+            start.cast(),
+            size,
+            is_committed,
+            is_pinned,
+            is_zero,
+            node,
+            is_exclusive,
+            provider,
+            null_mut(),
+            &mut arena,
+        )
+        .then(|| mi_heap_new_in_arena(arena))?
     };
     (!heap.is_null()).then_some(heap)
 }

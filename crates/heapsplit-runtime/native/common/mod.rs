@@ -1,12 +1,22 @@
 //! What both runtimes share. Each provides `crate::blocks`, which the entry points call.
 
+#![allow(dead_code, reason = "each runtime uses a part")]
+
 mod entry;
+pub mod mapped;
+pub mod masks;
 pub mod mimalloc;
+pub mod output;
+pub mod patience;
+pub mod residency;
+pub mod standstill;
 pub mod sys;
 mod tuning;
+pub mod usage;
 
-use core::fmt::{self, Write};
+pub use output::{Lossy, describe, die, warn};
 
+pub const HEAP_COUNT: usize = heapsplit_heaps::Heap::ALL.len();
 /// What `malloc` aligns to, for blocks at least this large.
 pub const NATURAL_ALIGNMENT: usize = 16;
 pub const PAGE_SIZE: usize = 4096;
@@ -84,54 +94,24 @@ macro_rules! run_from {
 }
 pub(crate) use run_from;
 
-/// Writes `heapsplit: MESSAGE` in one piece, without allocating. A long message is cut.
-pub fn write_line(file: i32, message: fmt::Arguments<'_>) {
-    let mut line = Line {
-        bytes: [0; 1024],
-        length: 0,
+/// Has the loader call `$function` before any constructor, with the environment readable.
+macro_rules! run_first {
+    ($function:path) => {
+        const _: () = {
+            extern "C" fn first(_: i32, _: usize, environment: *mut *const core::ffi::c_char) {
+                crate::common::sys::remember_environment(environment);
+                $function();
+            }
+            #[used]
+            #[unsafe(link_section = ".preinit_array")]
+            static ENTRY: extern "C" fn(i32, usize, *mut *const core::ffi::c_char) = first;
+        };
     };
-    let _ = write!(line, "heapsplit: {message}");
-    line.bytes[line.length] = b'\n';
-    sys::write_all(file, &line.bytes[..=line.length]);
 }
+pub(crate) use run_first;
 
-pub fn warn(message: fmt::Arguments<'_>) {
-    write_line(sys::STDERR, message);
-}
-
-pub fn die(message: fmt::Arguments<'_>) -> ! {
-    warn(message);
-    sys::abort()
-}
-
-/// Shows bytes that may not be UTF-8.
-pub struct Lossy<'a>(pub &'a core::ffi::CStr);
-
-impl fmt::Display for Lossy<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for chunk in self.0.to_bytes().utf8_chunks() {
-            f.write_str(chunk.valid())?;
-            f.write_str(if chunk.invalid().is_empty() { "" } else { "?" })?;
-        }
-        Ok(())
-    }
-}
-
-struct Line {
-    bytes: [u8; 1024],
-    length: usize,
-}
-
-impl Write for Line {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        let taken = text.len().min(self.bytes.len() - 1 - self.length);
-        self.bytes[self.length..][..taken].copy_from_slice(&text.as_bytes()[..taken]);
-        self.length += taken;
-        Ok(())
-    }
-}
-
-#[cfg(not(test))]
+// Only the real build aborts. The one for Clippy may have `std`, with a handler of its own.
+#[cfg(panic = "abort")]
 #[panic_handler]
 fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
     die(format_args!("internal error in the runtime: {info}"))

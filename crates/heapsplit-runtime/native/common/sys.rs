@@ -1,215 +1,211 @@
-//! glibc on x86-64 Linux. The runtimes are built by `rustc` alone, so they cannot use a crate.
+//! The kernel and glibc on x86-64 Linux.
+//!
+//! C leaves names such as `open` and `mmap` to the program, whose own function would capture a call.
+//! So system calls go through `rustix`, which makes them itself and leaves `errno` alone.
 
-#![allow(dead_code, reason = "each runtime uses a part")]
-
-use core::ffi::{CStr, c_char, c_int, c_long, c_uint};
+use core::ffi::{CStr, c_char, c_int, c_long};
 use core::ptr::null_mut;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32};
 
-pub const STDERR: c_int = 2;
-pub const ENOENT: c_int = 2;
-pub const EINTR: c_int = 4;
-pub const ENOMEM: c_int = 12;
-pub const EINVAL: c_int = 22;
-pub const O_RDONLY: c_int = 0;
-pub const O_WRONLY: c_int = 1;
-pub const O_RDWR: c_int = 2;
-pub const O_CREAT: c_int = 0o100;
-pub const O_EXCL: c_int = 0o200;
-pub const O_APPEND: c_int = 0o2000;
-pub const O_NONBLOCK: c_int = 0o4000;
-pub const O_CLOEXEC: c_int = 0o2000000;
-pub const O_TMPFILE: c_int = 0o20200000;
-pub const LOCK_EX: c_int = 2;
-pub const LOCK_UN: c_int = 8;
-pub const PROT_READ_WRITE: c_int = 3;
-pub const MAP_SHARED: c_int = 1;
-pub const MAP_PRIVATE: c_int = 2;
-pub const MAP_FIXED: c_int = 0x10;
-pub const MAP_ANONYMOUS: c_int = 0x20;
-pub const MAP_NORESERVE: c_int = 0x4000;
-pub const MREMAP_TO_FIXED: c_int = 3;
-pub const MADV_DONTNEED: c_int = 4;
-pub const MADV_NOHUGEPAGE: c_int = 15;
-pub const MADV_DONTDUMP: c_int = 16;
-pub const MADV_COLD: c_int = 20;
-pub const MADV_PAGEOUT: c_int = 21;
-pub const SEEK_DATA: c_int = 3;
-pub const SEEK_HOLE: c_int = 4;
-pub const SIGHUP: c_int = 1;
-pub const SIGINT: c_int = 2;
-pub const SIGABRT: c_int = 6;
-pub const SIGTERM: c_int = 15;
-pub const SIGSTOP: c_int = 19;
-pub const SIG_DFL: usize = 0;
-pub const SIG_SETMASK: c_int = 2;
-pub const SA_RESTART: c_int = 0x1000_0000;
-pub const CLOCK_PROCESS_CPUTIME_ID: c_int = 2;
-pub const CLOCK_MONOTONIC_COARSE: c_int = 6;
-pub const SYS_MBIND: c_long = 237;
-pub const MPOL_PREFERRED: c_long = 1;
-pub const RUSAGE_SELF: c_int = 0;
-pub const PATH_MAX: usize = 4096;
+use rustix::io::{Errno, Result};
+use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
+use rustix::process::{Resource, getrlimit};
+use rustix::thread::futex;
+use rustix::time::{ClockId, Timespec, clock_gettime};
 
-pub type SignalSet = [u64; 16];
-type Handler = Option<extern "C" fn()>;
+pub const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
-#[repr(C)]
-#[derive(Default)]
-pub struct SignalAction {
-    pub handler: usize,
-    pub mask: SignalSet,
-    pub flags: c_int,
-    pub restorer: usize,
-}
-
-/// `struct stat`, with only the field that is needed.
-#[repr(C)]
-#[derive(Default)]
-pub struct Status {
-    before: [u64; 3],
-    pub mode: c_uint,
-    after: [u32; 29],
-}
-
-/// `struct rusage`, with only the fields that are needed.
-#[repr(C)]
-#[derive(Default)]
-pub struct Usage {
-    times: [u64; 4],
-    pub peak_kibibytes: usize,
-    between: [u64; 3],
-    pub minor_faults: usize,
-    after: [u64; 9],
-}
-
+// The `libc` crate lacks these.
 unsafe extern "C" {
-    pub safe fn abort() -> !;
-    pub safe fn close(file: c_int) -> c_int;
-    pub safe fn flock(file: c_int, operation: c_int) -> c_int;
-    pub safe fn fstat(file: c_int, status: &mut Status) -> c_int;
-    pub safe fn fsync(file: c_int) -> c_int;
-    pub safe fn ftruncate(file: c_int, length: i64) -> c_int;
-    pub safe fn lseek(file: c_int, offset: i64, whence: c_int) -> i64;
-    pub safe fn getrusage(who: c_int, usage: &mut Usage) -> c_int;
-    pub safe fn getpid() -> c_int;
-    pub safe fn getppid() -> c_int;
-    pub safe fn kill(process: c_int, signal: c_int) -> c_int;
-    pub safe fn sched_yield() -> c_int;
-    pub safe fn clock_gettime(clock: c_int, time: &mut [i64; 2]) -> c_int;
-    pub safe fn pthread_atfork(prepare: Handler, parent: Handler, child: Handler) -> c_int;
-    pub safe fn pthread_key_create(key: &mut c_uint, destructor: extern "C" fn(usize)) -> c_int;
-    pub safe fn pthread_setspecific(key: c_uint, value: usize) -> c_int;
-    pub safe fn pthread_sigmask(how: c_int, new: &SignalSet, old: &mut SignalSet) -> c_int;
-    pub fn sigaction(
-        signal: c_int,
-        new: Option<&SignalAction>,
-        old: Option<&mut SignalAction>,
-    ) -> c_int;
-    pub fn signal(signal: c_int, handler: usize) -> usize;
-    pub fn mmap(
-        at: *mut u8,
-        size: usize,
-        access: c_int,
-        flags: c_int,
-        file: c_int,
-        offset: i64,
-    ) -> *mut u8;
-    pub fn mremap(from: *mut u8, old_size: usize, size: usize, flags: c_int, ...) -> *mut u8;
-    pub fn munmap(at: *mut u8, size: usize) -> c_int;
-    pub fn madvise(at: *mut u8, size: usize, advice: c_int) -> c_int;
-    pub fn syscall(number: c_long, ...) -> c_long;
-    pub fn read(file: c_int, buffer: *mut u8, size: usize) -> isize;
-    pub fn rename(from: *const c_char, to: *const c_char) -> c_int;
-    pub fn unlink(path: *const c_char) -> c_int;
-    pub fn readlink(path: *const c_char, buffer: *mut u8, size: usize) -> isize;
-    pub fn getcwd(buffer: *mut u8, size: usize) -> *mut c_char;
-    fn open(path: *const c_char, flags: c_int, ...) -> c_int;
-    fn write(file: c_int, buffer: *const u8, size: usize) -> isize;
-    fn secure_getenv(name: *const c_char) -> *const c_char;
-    safe fn strerror(number: c_int) -> *const c_char;
-    safe fn __errno_location() -> *mut c_int;
+    safe static __environ: AtomicPtr<*const c_char>;
+    safe static __libc_single_threaded: AtomicU8;
 }
 
-pub fn errno() -> c_int {
-    // SAFETY: libc gives this thread's own variable.
-    unsafe { *__errno_location() }
+static FIRST_ENVIRONMENT: AtomicPtr<*const c_char> = AtomicPtr::new(null_mut());
+
+/// Makes a system call that `rustix` does not offer, or one of mimalloc's.
+///
+/// # Safety
+/// As for that call.
+#[unsafe(export_name = "mix_system_call")]
+unsafe extern "C" fn raw_call(number: c_long, arguments: &[usize; 6]) -> isize {
+    let result;
+    // SAFETY: this is the kernel's calling convention.
+    unsafe {
+        core::arch::asm!(
+            "syscall",
+            inlateout("rax") number as isize => result,
+            in("rdi") arguments[0], in("rsi") arguments[1], in("rdx") arguments[2],
+            in("r10") arguments[3], in("r8") arguments[4], in("r9") arguments[5],
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack),
+        );
+    }
+    result
+}
+
+/// # Safety
+/// As for that system call. Pointers must have their provenance exposed, as `as usize` does.
+pub unsafe fn call<const N: usize>(number: c_long, arguments: [usize; N]) -> Result<usize> {
+    let all = core::array::from_fn(|at| arguments.get(at).copied().unwrap_or(0));
+    // SAFETY: the contracts are the same.
+    match unsafe { raw_call(number, &all) } {
+        error @ -4095..0 => Err(Errno::from_raw_os_error(-error as c_int)),
+        result => Ok(result as usize),
+    }
 }
 
 pub fn set_errno(number: c_int) {
     // SAFETY: libc gives this thread's own variable.
-    unsafe { *__errno_location() = number }
+    unsafe { *libc::__errno_location() = number }
 }
 
 pub fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
-    let before = errno();
+    // SAFETY: libc gives this thread's own variable.
+    let before = unsafe { *libc::__errno_location() };
     let result = action();
     set_errno(before);
     result
 }
 
-pub fn describe(number: c_int) -> super::Lossy<'static> {
-    // SAFETY: the message for a number that libc gave is a static string.
-    super::Lossy(unsafe { CStr::from_ptr(strerror(number)) })
+/// Keeps what the loader passes to the first constructors, which run before libc knows it.
+pub fn remember_environment(environment: *mut *const c_char) {
+    FIRST_ENVIRONMENT.store(environment, Relaxed);
+}
+
+/// The list of variables, or null.
+#[unsafe(export_name = "mix_environment")]
+extern "C" fn environment() -> *mut *const c_char {
+    match __environ.load(Relaxed) {
+        unset if unset.is_null() => FIRST_ENVIRONMENT.load(Relaxed),
+        current => current,
+    }
 }
 
 /// An environment variable that is set and not empty. A set-user-ID program sees none.
-pub fn variable(name: &CStr) -> Option<&'static CStr> {
-    // SAFETY: the name is terminated, and glibc never frees the environment's strings.
-    let value = unsafe {
-        secure_getenv(name.as_ptr())
-            .as_ref()
-            .map(|it| CStr::from_ptr(it))
-    };
-    value.filter(|it| !it.is_empty())
-}
-
-/// Gives a file descriptor, or an error number.
-pub fn open_file(path: &CStr, flags: c_int) -> Result<c_int, c_int> {
-    // SAFETY: the path is terminated.
-    let file = unsafe { open(path.as_ptr(), flags | O_CLOEXEC, 0o666) };
-    if file < 0 { Err(errno()) } else { Ok(file) }
-}
-
-pub fn write_all(file: c_int, mut bytes: &[u8]) -> bool {
-    while !bytes.is_empty() {
-        // SAFETY: the slice is readable.
-        match unsafe { write(file, bytes.as_ptr(), bytes.len()) } {
-            written @ 1.. => bytes = &bytes[written as usize..],
-            _ if errno() == EINTR => {}
-            _ => return false,
-        }
-    }
-    true
-}
-
-/// Zeroed address space, off huge pages, that takes memory only where it is written.
-pub fn reserve(size: usize, alignment: usize) -> Option<*mut u8> {
-    let size = size + alignment.saturating_sub(super::PAGE_SIZE);
-    let flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    // SAFETY: the mapping is new, so nothing else is affected.
+pub fn variable(name: &str) -> Option<&'static CStr> {
+    let list = environment();
+    // SAFETY: the list ends with null, and glibc never frees its strings.
     unsafe {
-        let start = mmap(null_mut(), size, PROT_READ_WRITE, flags, -1, 0);
-        (start as isize != -1).then(|| {
-            madvise(start, size, MADV_NOHUGEPAGE);
-            start.map_addr(|it| it.next_multiple_of(alignment))
-        })
+        if list.is_null() || libc::getauxval(libc::AT_SECURE) != 0 {
+            return None;
+        }
+        let entries = (0..).map(|at| *list.add(at)).take_while(|it| !it.is_null());
+        let value = entries
+            .map(|it| CStr::from_ptr(it).to_bytes_with_nul())
+            .find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+        CStr::from_bytes_with_nul(value?)
+            .ok()
+            .filter(|it| !it.is_empty())
     }
 }
 
-/// Returns the signals that were blocked before.
-pub fn block_signals() -> SignalSet {
-    let mut before = [0; 16];
-    pthread_sigmask(SIG_SETMASK, &[u64::MAX; 16], &mut before);
-    before
+pub fn process_id() -> c_int {
+    rustix::process::getpid().as_raw_pid()
 }
 
-pub fn restore_signals(blocked: &SignalSet) {
-    pthread_sigmask(SIG_SETMASK, blocked, &mut [0; 16]);
+pub fn thread_id() -> c_int {
+    rustix::thread::gettid().as_raw_pid()
 }
 
-pub fn with_signals_blocked<T>(action: impl FnOnce() -> T) -> T {
-    let before = block_signals();
-    let result = action();
-    restore_signals(&before);
-    result
+/// Whether this process, or one that it was forked from, has ever begun to make a thread.
+#[inline(always)]
+pub fn has_made_threads() -> bool {
+    __libc_single_threaded.load(Relaxed) == 0
+}
+
+pub fn limit(resource: Resource) -> Option<u64> {
+    getrlimit(resource).current
+}
+
+/// Zeroed address space with no access, that starts at a multiple of `alignment`.
+pub fn reserve(size: usize, alignment: usize, flags: MapFlags) -> Result<*mut u8> {
+    let padded = size.checked_add(alignment).ok_or(Errno::NOMEM)?;
+    // SAFETY: the mapping is new, and only its own ends are cut off.
+    unsafe {
+        let whole = mm::mmap_anonymous(
+            null_mut(),
+            padded,
+            ProtFlags::empty(),
+            MapFlags::PRIVATE | flags,
+        )?;
+        let lead = whole.addr().next_multiple_of(alignment) - whole.addr();
+        _ = mm::munmap(whole, lead);
+        _ = mm::munmap(whole.byte_add(lead + size), alignment - lead);
+        Ok(whole.byte_add(lead).cast())
+    }
+}
+
+/// Lets a part of what was reserved be read and written. The kernel applies its limits now.
+///
+/// # Safety
+/// The range is the caller's own.
+pub unsafe fn make_writable(start: *mut core::ffi::c_void, size: usize) -> Result<()> {
+    // SAFETY: more access harms nobody.
+    unsafe { mm::mprotect(start, size, MprotectFlags::READ | MprotectFlags::WRITE) }
+}
+
+/// The time on a clock that never goes back, to the kernel's tick.
+#[inline(always)]
+pub fn milliseconds() -> u64 {
+    milliseconds_on(ClockId::MonotonicCoarse)
+}
+
+#[inline(always)]
+pub fn milliseconds_on(clock: ClockId) -> u64 {
+    let time = clock_gettime(clock);
+    time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
+}
+
+/// mimalloc asks only for the monotonic clock.
+#[unsafe(no_mangle)]
+extern "C" fn mix_clock_gettime(_clock: c_int, time: &mut Timespec) -> c_int {
+    *time = clock_gettime(ClockId::Monotonic);
+    0
+}
+
+pub fn timespec(milliseconds: u64) -> Timespec {
+    Timespec {
+        tv_sec: (milliseconds / 1000) as i64,
+        tv_nsec: (milliseconds % 1000 * 1_000_000) as i64,
+    }
+}
+
+/// Sleeps while `word` holds `value`, until [`wake`] or a signal, or until the time is up.
+pub fn wait_while(word: &AtomicU32, value: u32, milliseconds: Option<u64>) {
+    _ = futex::wait(
+        word,
+        futex::Flags::PRIVATE,
+        value,
+        milliseconds.map(timespec).as_ref(),
+    );
+}
+
+pub fn wake(word: &AtomicU32) {
+    _ = futex::wake(word, futex::Flags::PRIVATE, c_int::MAX as u32);
+}
+
+pub fn sleep_for(milliseconds: u64) {
+    wait_while(&AtomicU32::new(0), 0, Some(milliseconds));
+}
+
+/// Has `destructor` called in each thread that has passed the result to [`await_ending`].
+pub fn watch_thread_endings(
+    destructor: unsafe extern "C" fn(*mut core::ffi::c_void),
+) -> Option<u32> {
+    let mut key = 0;
+    // SAFETY: the destructor takes any value.
+    (unsafe { libc::pthread_key_create(&mut key, Some(destructor)) } == 0).then_some(key)
+}
+
+pub fn await_ending(key: u32) {
+    // SAFETY: any value but null will do, and glibc checks the key.
+    keeping_errno(|| unsafe { libc::pthread_setspecific(key, core::ptr::dangling()) });
+}
+
+/// Handlers nest: those that are registered last run first before a `fork`, and last after it.
+pub fn watch_forks(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: extern "C" fn()) {
+    // SAFETY: the handlers are part of the executable, and so are never unloaded.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
 }

@@ -4,7 +4,7 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::SeqCst;
 
-use crate::threading;
+use crate::common::sys;
 
 const QUIET: u32 = 0;
 const ACTIVE: u32 = 1;
@@ -15,7 +15,7 @@ static STATE: AtomicU32 = AtomicU32::new(QUIET);
 
 pub fn report() {
     if STATE.load(SeqCst) != ACTIVE && STATE.swap(ACTIVE, SeqCst) == AWAITED {
-        threading::wake(&STATE);
+        sys::wake(&STATE);
     }
 }
 
@@ -27,6 +27,6 @@ pub fn take() -> bool {
 /// Sleeps until there is a report to take, or until the time is up.
 pub fn wait(milliseconds: Option<u64>) {
     if (STATE.compare_exchange(QUIET, AWAITED, SeqCst, SeqCst)).is_ok() {
-        threading::wait_while(&STATE, AWAITED, milliseconds);
+        sys::wait_while(&STATE, AWAITED, milliseconds);
     }
 }

@@ -20,9 +20,10 @@ static USERS_DELAY: AtomicU64 = AtomicU64::new(0);
 
 /// From now on pages do not wait, unless `MIMALLOC_PURGE_DELAY` is set, which overrides all this.
 pub fn stop_delaying() {
-    mi_option_set_default(OPTION_PURGE_DELAY, 0);
-    let option = |name| u64::try_from(mi_option_get(name)).unwrap_or(0);
-    let delay = option(OPTION_PURGE_DELAY).saturating_mul(option(OPTION_ARENA_PURGE_MULTIPLIER));
+    set_timer(0);
+    // SAFETY: options may be read at any time.
+    let option = |name| u64::try_from(unsafe { mi_option_get(name) }).unwrap_or(0);
+    let delay = option(mi_option_purge_delay).saturating_mul(option(mi_option_arena_purge_mult));
     USERS_DELAY.store(delay, Relaxed);
 }
 
@@ -32,7 +33,12 @@ pub fn start_delaying(has_ticks: bool) {
     } else {
         TIMER_ALONE
     };
-    mi_option_set_default(OPTION_PURGE_DELAY, timer);
+    set_timer(timer);
+}
+
+fn set_timer(milliseconds: c_long) {
+    // SAFETY: options may be set at any time.
+    unsafe { mi_option_set_default(mi_option_purge_delay, milliseconds) };
 }
 
 /// The milliseconds that the user wants pages to wait, or 0.
@@ -46,7 +52,8 @@ pub fn tick() -> bool {
         return mix_arenas_purge_after(TICKS);
     }
     for _ in 0..COLLECTS_FOR_ALL_ARENAS {
-        mi_collect(false);
+        // SAFETY: this thread has no shares, so only the arenas are touched.
+        unsafe { mi_collect(false) };
     }
     false
 }

@@ -1,13 +1,14 @@
 //! Allocating, resizing and freeing. Every heap takes the same path, so a hint costs nothing here.
 
-use crate::common::mimalloc::*;
-use crate::common::{NATURAL_ALIGNMENT, PAGE_SIZE, sys};
-use crate::{arenas, background, purging, registry, stats, thread};
+use core::ptr::null_mut;
 
-pub const HEAP_COUNT: usize = 5;
+use heapsplit_heaps::Heap;
 
-/// From this size, a block has pages to itself, and mimalloc may grow it in place or remap it.
-const LARGE: usize = 64 << 10;
+use crate::common::mimalloc::{self, *};
+use crate::common::{NATURAL_ALIGNMENT, PAGE_SIZE, mapped, sys};
+use crate::fast::LARGE;
+use crate::gate::Inside;
+use crate::{arenas, background, pools, purging, registry, stats, thread};
 
 /// An `alignment` of 0 asks for `malloc`'s.
 ///
@@ -18,17 +19,22 @@ pub unsafe fn allocate(size: usize, alignment: usize, zeroed: bool, heap: usize)
     if zeroed {
         purging::look_for_first_thread();
     }
-    // SAFETY: the number is in range.
-    let share = unsafe { thread::shortcut(heap) };
-    if size < LARGE
-        && !share.is_null()
-        && is_natural(size, alignment)
-        && let Some(pass) = thread::try_pass()
-    {
-        // SAFETY: the share is this thread's own.
-        return unsafe { pass.allocate(share, size, zeroed) };
+    let slowly = || allocate_slowly(size, alignment, zeroed, heap);
+    if !is_natural(size, alignment) {
+        return slowly();
     }
-    allocate_slowly(size, alignment, zeroed, heap)
+    let unit = padded(size_of::<usize>(), alignment);
+    // SAFETY: the number is in range.
+    unsafe { thread::fast_paths().allocate(size, unit, zeroed, heap, slowly) }
+}
+
+/// mimalloc aligns its smallest blocks to 8 bytes, where glibc's `malloc` aligns all to 16.
+#[inline(always)]
+fn padded(size: usize, alignment: usize) -> usize {
+    match alignment {
+        0 => size.max(NATURAL_ALIGNMENT),
+        _ => size,
+    }
 }
 
 #[inline(always)]
@@ -36,40 +42,64 @@ fn is_natural(size: usize, alignment: usize) -> bool {
     alignment <= NATURAL_ALIGNMENT && alignment <= size
 }
 
-/// A hint never makes an allocation fail: the default heap takes over when another is full, or
-/// is closed to a thread that is ending.
+/// A hint never makes an allocation fail: the default heap takes over when another is full.
 #[cold]
 #[inline(never)]
-fn allocate_slowly(size: usize, alignment: usize, zeroed: bool, heap: usize) -> *mut u8 {
-    let alignment = if alignment == 0 {
-        NATURAL_ALIGNMENT
-    } else {
-        alignment
-    };
-    let errno = sys::errno();
+fn allocate_slowly(asked: usize, alignment: usize, zeroed: bool, heap: usize) -> *mut u8 {
+    registry::start();
+    let (size, alignment) = (padded(asked, alignment), alignment.max(1));
     let inside = thread::enter();
-    if size >= LARGE {
-        purging::count_large_block();
+    if size >= LARGE || thread::is_new() {
+        purging::count_occasion();
     }
     inside.iter().for_each(purging::review);
-    let mut block = match registry::open(heap, inside.as_ref()) {
-        // SAFETY: heaps are never deleted.
-        Some(heap) if zeroed => unsafe { mi_heap_zalloc_aligned(heap, size, alignment) },
-        // SAFETY: heaps are never deleted.
-        Some(heap) => unsafe { mi_heap_malloc_aligned(heap, size, alignment) },
-        None => core::ptr::null_mut(),
-    };
-    if block.is_null() {
-        block = if zeroed {
-            mi_zalloc_aligned(size, alignment)
-        } else {
-            mi_malloc_aligned(size, alignment)
-        };
+    if (mapped::is_needed_for(alignment) || registry::prefers_mapping(size, heap))
+        && let Some(block) = mapped::allocate(size, alignment, heap)
+    {
+        stats::count_in(heap, asked);
+        return block;
     }
-    sys::set_errno(if block.is_null() { sys::ENOMEM } else { errno });
+    // SAFETY: no other thread uses the share meanwhile.
+    let from = |share| unsafe { mix_allocate(share, size, alignment, zeroed) };
+    let mut block = with_share(heap, inside.as_ref(), from);
+    if block.is_null() && heap != Heap::NotCold as usize {
+        block = with_share(Heap::NotCold as usize, inside.as_ref(), from);
+    }
+    if block.is_null() && !thread::is_settled() {
+        inside.iter().for_each(thread::settle);
+        block = allocate_anywhere(size, alignment, zeroed);
+    }
+    if block.is_null() {
+        sys::set_errno(libc::ENOMEM);
+    }
     // SAFETY: the block is live or null.
-    unsafe { stats::count(block, size) };
+    unsafe { stats::count(block, asked) };
     block
+}
+
+/// Runs `action` with this thread's share of a heap, or else with a pool's. It gives null if there
+/// is neither.
+fn with_share(
+    number: usize,
+    inside: Option<&Inside>,
+    action: impl FnOnce(*mut Share) -> *mut u8,
+) -> *mut u8 {
+    let Some(heap) = registry::find_or_make(number) else {
+        return null_mut();
+    };
+    let Some(inside) = inside.filter(|_| thread::is_settled()) else {
+        return pools::with_share(inside, number, heap, action);
+    };
+    // SAFETY: heaps are never deleted.
+    let share = unsafe { mix_share_of(heap) };
+    inside.add_share(number, share);
+    if share.is_null() {
+        return null_mut();
+    }
+    if !stats::is_counting() {
+        thread::fast_paths().arm_allocation(number, share);
+    }
+    action(share)
 }
 
 /// A block that moves goes to `heap`. At most `old_size` bytes are kept.
@@ -86,24 +116,15 @@ pub unsafe fn resize(
 ) -> *mut u8 {
     // SAFETY: the block is live until it is freed here, and the copy fits both blocks.
     unsafe {
-        let usable = mi_usable_size(block);
-        // A small block is cheap to move, and often gets its hint only when it first grows.
-        let misplaced = heap != 0 && size <= PAGE_SIZE && !registry::is(heap, mi_heap_of(block));
-        if size <= usable && size >= usable / 2 && !misplaced {
-            stats::count(block, size);
-            return block;
-        }
-        if size.min(usable) >= LARGE && is_natural(size, alignment) {
-            let home = mi_heap_of(block);
-            let inside = thread::enter();
-            // mimalloc resizes only within a heap.
-            if registry::open(heap, inside.as_ref()) == Some(home) {
-                let resized = mi_heap_realloc(home, block, size);
-                if !resized.is_null() {
-                    stats::count(resized, size);
-                    return resized;
-                }
+        let usable = usable_size(block);
+        if mapped::is_mapped_or_null(block) {
+            if size >= usable / 2 && mapped::resize(block, size) {
+                stats::count_in(heap, size);
+                return block;
             }
+        } else if let Some(resized) = resize_in_heap(block, usable, size, alignment, heap) {
+            stats::count(resized, size);
+            return resized;
         }
         let moved = allocate(size, alignment, false, heap);
         if !moved.is_null() {
@@ -112,6 +133,42 @@ pub unsafe fn resize(
         }
         moved
     }
+}
+
+/// Keeps a block of mimalloc's where it is, or has mimalloc move a large one, if either will do.
+///
+/// # Safety
+/// As for [`resize`].
+#[inline(always)]
+unsafe fn resize_in_heap(
+    block: *mut u8,
+    usable: usize,
+    size: usize,
+    alignment: usize,
+    heap: usize,
+) -> Option<*mut u8> {
+    // SAFETY: the block is live.
+    let is_at_home = || registry::is(heap, unsafe { mi_heap_of(block.cast()) });
+    // A small block is cheap to move, and often gets its hint only when it first grows.
+    let is_misplaced = heap != 0 && size <= PAGE_SIZE && !is_at_home();
+    if size <= usable && padded(size, alignment) >= usable / 2 && !is_misplaced {
+        return Some(block);
+    }
+    // mimalloc resizes only within a heap.
+    if size.min(usable) < LARGE
+        || !is_natural(size, alignment)
+        || !is_at_home()
+        || registry::prefers_mapping(size, heap)
+    {
+        return None;
+    }
+    let inside = thread::enter()?;
+    if !thread::is_settled() {
+        thread::settle(&inside);
+    }
+    // SAFETY: the block is live, and the share is this thread's own.
+    let resize = |share| unsafe { mi_theap_realloc(share, block.cast(), size).cast() };
+    Some(with_share(heap, Some(&inside), resize)).filter(|it| !it.is_null())
 }
 
 /// # Safety
@@ -136,39 +193,57 @@ pub unsafe fn free_for_rust(block: *mut u8) {
 unsafe fn free_from(block: *mut u8, may_start_thread: bool) {
     // SAFETY: the block is live or null.
     unsafe {
-        match thread::try_pass() {
-            Some(pass) => pass.free(block),
-            None => free_slowly(block, may_start_thread),
+        if mapped::is_mapped_or_null(block) {
+            return free_mapped(block);
         }
+        thread::fast_paths().free(block, || free_slowly(block, may_start_thread));
     }
+}
+
+/// glibc frees null pointers in every thread that ends, too late for it to be given a gate.
+#[cold]
+#[inline(never)]
+unsafe fn free_mapped(block: *mut u8) {
+    // SAFETY: the block is live or null.
+    unsafe { mapped::free(block) }
 }
 
 #[cold]
 #[inline(never)]
 unsafe fn free_slowly(block: *mut u8, may_start_thread: bool) {
-    // glibc frees null pointers in every thread that ends, too late for it to be given a gate.
-    if block.is_null() {
-        return;
-    }
     let inside = thread::enter();
     if may_start_thread {
-        sys::keeping_errno(|| inside.iter().for_each(purging::review));
+        inside.iter().for_each(purging::review);
     }
     // SAFETY: mimalloc frees a block of any heap from any thread.
-    unsafe { mi_free(block) }
+    unsafe {
+        match thread::is_settled() {
+            true => mi_free(block.cast()),
+            false => mix_free_alone(block),
+        }
+    }
 }
 
 /// Gives free pages back at once, apart from those that other threads hold.
 pub fn trim() {
-    if let Some(inside) = thread::enter() {
-        inside.release_empty_pages();
-    }
-    background::between_ticks(arenas::purge_all);
+    background::between_ticks(|| {
+        let inside = thread::enter();
+        inside.iter().for_each(Inside::release_empty_pages);
+        pools::empty_all();
+        arenas::purge_all();
+    });
 }
 
 /// # Safety
 /// The block is live or null.
 pub unsafe fn usable_size(block: *mut u8) -> usize {
-    // SAFETY: the contracts are the same.
-    unsafe { mi_usable_size(block) }
+    match mapped::is_mapped_or_null(block) {
+        true => mapped::size_of(block),
+        // SAFETY: the contracts are the same.
+        false => unsafe { mi_usable_size(block.cast()) },
+    }
+}
+
+pub fn for_each_page(heap: Heap, visit: &mut dyn FnMut(&Page)) {
+    mimalloc::for_each_page(registry::find(heap as usize), visit);
 }

@@ -12,21 +12,22 @@
 //! ```
 //!
 //! Passing an open gate takes no atomic instruction: the owner marks itself inside, and then reads
-//! the state. The background thread closes the gate, has the kernel run a memory barrier on every
-//! thread, and then reads the mark. So either it sees that the owner is inside, or the owner sees
-//! that the gate is closed. Both leave `CLOSED` by compare-and-swap, so only one of them gets in.
+//! the state, or on a [`Fast`] path what closing has disarmed. The background thread closes the gate,
+//! has the kernel run a memory barrier on every thread, and then reads the mark. So either it sees
+//! that the owner is inside, or the owner sees that the gate is closed. Both leave `CLOSED` by
+//! compare-and-swap, so only one of them gets in.
+//!
+//! A `fork` closes the gates too, to bring their owners to a [`standstill`].
 
 use core::ffi::c_int;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use core::sync::atomic::{
-    AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, compiler_fence,
-};
+use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, compiler_fence};
 
-use crate::blocks::HEAP_COUNT;
 use crate::common::mimalloc::*;
-use crate::common::sys;
-use crate::{activity, threading};
+use crate::common::{HEAP_COUNT, standstill, sys};
+use crate::fast::Fast;
+use crate::{activity, registry, threading};
 
 /// Threads beyond this number have no gate, and are never swept.
 const CAPACITY: usize = 1 << 15;
@@ -49,14 +50,13 @@ static OWNERS: AtomicUsize = AtomicUsize::new(0);
 /// Each has a cache line to itself, since its owner writes to it on every call.
 #[repr(C, align(64))]
 pub struct Gate {
-    /// Whether the owner is on a fast path. Those call only mimalloc, so they never nest.
-    is_passing: AtomicBool,
+    pub fast: Fast,
     state: AtomicU32,
     /// How many slow paths the owner is inside. They nest when the runtime calls libc.
     depth: AtomicU32,
     owner: AtomicI32,
     /// The owner's share of each heap that it has used.
-    shares: [AtomicPtr<ThreadHeap>; HEAP_COUNT],
+    shares: [AtomicPtr<Share>; HEAP_COUNT],
 }
 
 /// While this exists, no other thread touches the owner's pages.
@@ -70,35 +70,13 @@ impl Drop for Inside {
     }
 }
 
-/// The right to make one call on a fast path, which gives it up. It must be used.
-#[must_use]
-pub struct Pass(&'static AtomicBool);
-
-impl Pass {
-    /// # Safety
-    /// The share is this thread's own.
-    #[inline(always)]
-    pub unsafe fn allocate(self, share: *mut ThreadHeap, size: usize, zeroed: bool) -> *mut u8 {
-        // SAFETY: no other thread touches the share until the flag is cleared.
-        unsafe {
-            match zeroed {
-                true => mix_zalloc_and_leave(share, size, self.0),
-                false => mix_malloc_and_leave(share, size, self.0),
-            }
-        }
-    }
-
-    /// # Safety
-    /// The block is live or null.
-    #[inline(always)]
-    pub unsafe fn free(self, block: *mut u8) {
-        // SAFETY: mimalloc frees a block of any heap from any thread.
-        unsafe { mix_free_and_leave(block, self.0) }
-    }
-}
-
 impl Inside {
-    pub fn add_share(&self, heap: usize, share: *mut ThreadHeap) {
+    /// Threads that live at the same time have different numbers, and small ones.
+    pub fn number(&self) -> usize {
+        (core::ptr::from_ref(self.0).addr() - GATES.as_ptr().addr()) / size_of::<Gate>()
+    }
+
+    pub fn add_share(&self, heap: usize, share: *mut Share) {
         self.0.shares[heap].store(share, Relaxed);
     }
 
@@ -110,7 +88,7 @@ impl Inside {
         }
     }
 
-    /// Gives the gate up, before mimalloc deletes the shares of a thread that is ending.
+    /// Gives the gate up, for a thread that is ending.
     pub fn vacate(self) {
         let gate = self.0;
         // The next owner may already be counting by the time that this would be dropped.
@@ -123,7 +101,7 @@ impl Gate {
     const fn vacant() -> Self {
         Self {
             state: AtomicU32::new(VACANT),
-            is_passing: AtomicBool::new(false),
+            fast: Fast::unused(),
             depth: AtomicU32::new(0),
             owner: AtomicI32::new(0),
             shares: [const { AtomicPtr::new(null_mut()) }; HEAP_COUNT],
@@ -136,9 +114,9 @@ impl Gate {
         let gate = &GATES[index];
         USED.fetch_max(index + 1, SeqCst);
         OWNERS.fetch_add(1, SeqCst);
-        gate.is_passing.store(false, Relaxed);
+        gate.fast.reset();
         gate.depth.store(0, Relaxed);
-        gate.owner.store(threading::gettid(), Relaxed);
+        gate.owner.store(sys::thread_id(), Relaxed);
         for share in &gate.shares {
             share.store(null_mut(), Relaxed);
         }
@@ -146,33 +124,43 @@ impl Gate {
         Some(gate)
     }
 
-    /// Only the owner may call this. It gives `None` unless the gate is open.
-    #[inline(always)]
-    pub fn try_pass(&'static self) -> Option<Pass> {
-        self.is_passing.store(true, Relaxed);
-        if self.is_open_to_owner() {
-            return Some(Pass(&self.is_passing));
-        }
-        self.is_passing.store(false, Relaxed);
-        None
-    }
-
     /// Only the owner may call this. It opens the gate if need be, after any sweep that is under way.
     pub fn open(&'static self) -> Inside {
         let is_nested = !self.is_owner_outside();
         self.depth.store(self.depth.load(Relaxed) + 1, Relaxed);
         let inside = Inside(self);
-        if !self.is_open_to_owner() {
-            sys::keeping_errno(|| self.reopen(&inside, is_nested));
+        // The processor's half of this fence is the barrier that follows the closing of gates.
+        compiler_fence(SeqCst);
+        if !is_nested && standstill::is_on() {
+            self.wait_outside();
+        }
+        if !self.is(OPEN) {
+            self.reopen(&inside, is_nested);
         }
         inside
+    }
+
+    #[cold]
+    fn wait_outside(&self) {
+        loop {
+            self.depth.store(0, Release);
+            let has_ended = standstill::wait();
+            self.depth.store(1, SeqCst);
+            if !standstill::is_on() || !has_ended {
+                return;
+            }
+        }
     }
 
     /// A thread in use is never swept, so it tidies up for itself at its first call after a tick.
     #[cold]
     fn reopen(&self, inside: &Inside, is_nested: bool) {
-        while !(self.change(CLOSED, OPEN) || self.change(SWEPT, OPEN) || self.is(OPEN)) {
-            threading::wait_while(&self.state, SWEEPING, None);
+        while !(self.change(CLOSED, OPEN) || self.is(OPEN)) {
+            if self.change(SWEPT, OPEN) {
+                self.forget_deleted_shares();
+                break;
+            }
+            sys::wait_while(&self.state, SWEEPING, None);
         }
         if !is_nested {
             inside.release_empty_pages();
@@ -180,16 +168,14 @@ impl Gate {
         activity::report();
     }
 
-    /// The owner has just marked itself inside.
-    #[inline(always)]
-    fn is_open_to_owner(&self) -> bool {
-        // The processor's half of this fence is the barrier in `sweep_idle_threads`.
-        compiler_fence(SeqCst);
-        self.state.load(Acquire) == OPEN
+    fn is_owner_outside(&self) -> bool {
+        self.depth.load(Acquire) == 0 && !self.fast.is_passing()
     }
 
-    fn is_owner_outside(&self) -> bool {
-        self.depth.load(Acquire) == 0 && !self.is_passing.load(Acquire)
+    /// Whether the owner is outside, and cannot come in without opening the gate. The order matters,
+    /// since it may open the gate, arm its fast paths and leave.
+    fn is_owner_shut_out(&self) -> bool {
+        self.is_owner_outside() && self.fast.is_disarmed() && !self.is(OPEN)
     }
 
     fn change(&self, from: u32, to: u32) -> bool {
@@ -200,7 +186,7 @@ impl Gate {
         self.state.load(SeqCst) == state
     }
 
-    fn shares(&self) -> impl Iterator<Item = *mut ThreadHeap> {
+    fn shares(&self) -> impl Iterator<Item = *mut Share> {
         (self.shares.iter().map(|it| it.load(Relaxed))).filter(|it| !it.is_null())
     }
 
@@ -209,17 +195,33 @@ impl Gate {
         OWNERS.fetch_sub(1, SeqCst);
     }
 
+    fn forget_deleted_shares(&self) {
+        for (heap, share) in self.shares.iter().enumerate().skip(1) {
+            if !share.swap(null_mut(), Relaxed).is_null() {
+                // SAFETY: the heap exists, since the owner had a share of it.
+                unsafe { mix_share_forget(registry::find(heap)) };
+            }
+        }
+    }
+
     /// The gate is `SWEEPING`.
     fn sweep(&self) {
         if !threading::thread_exists(self.owner.load(Relaxed)) {
             return self.vacate();
         }
-        for share in self.shares() {
-            // SAFETY: the owner is outside mimalloc, and can neither come in nor end meanwhile.
-            unsafe { mi_theap_quiescent_abandon(share) };
+        for (heap, share) in self.shares.iter().map(|it| it.load(Relaxed)).enumerate() {
+            // SAFETY: the owner is outside mimalloc, and can neither come in nor end meanwhile. It
+            // forgets the deleted shares when it opens the gate. mimalloc cannot do without the first.
+            unsafe {
+                match heap {
+                    _ if share.is_null() => {}
+                    0 => mi_theap_quiescent_abandon(share),
+                    _ => mix_share_delete(share),
+                }
+            }
         }
         self.state.store(SWEPT, SeqCst);
-        threading::wake(&self.state);
+        sys::wake(&self.state);
     }
 }
 
@@ -236,10 +238,23 @@ pub fn is_owner(thread: c_int) -> bool {
     used().any(|it| !it.is(VACANT) && it.owner.load(Relaxed) == thread)
 }
 
-/// Only the background thread may call this.
+/// Whether every other owner is outside, and will ask before it comes in again.
+pub fn are_others_shut_out(own: Option<&'static Gate>) -> bool {
+    others(own).all(|it| it.is(VACANT) || it.is_owner_shut_out())
+}
+
+fn others(own: Option<&'static Gate>) -> impl Iterator<Item = &'static Gate> {
+    used().filter(move |&it| own.is_none_or(|own| !core::ptr::eq(it, own)))
+}
+
+/// Only the background thread may call this, or one that keeps it between ticks.
 pub fn close_all() {
     for gate in used() {
         gate.change(OPEN, CLOSED);
+        // An owner that was inside at the last closing may have armed them again just after it.
+        if gate.is(CLOSED) {
+            gate.fast.disarm();
+        }
     }
 }
 
@@ -248,12 +263,13 @@ pub fn close_all() {
 ///
 /// Empty pages go to their arenas. The others are abandoned, as if the thread had ended, so that
 /// whoever frees the last block of one releases it. A swept thread therefore needs no second visit.
+/// Its shares of all heaps but the first go too, since each takes 10 KiB.
 pub fn sweep_idle_threads() -> bool {
-    if !used().any(|it| it.is(CLOSED)) || !threading::barrier_on_all_threads() {
+    if !used().any(|it| it.is(CLOSED)) || !standstill::barrier_on_all_threads() {
         return false;
     }
     for gate in used() {
-        if gate.is(CLOSED) && gate.is_owner_outside() && gate.change(CLOSED, SWEEPING) {
+        if gate.is(CLOSED) && gate.is_owner_shut_out() && gate.change(CLOSED, SWEEPING) {
             gate.sweep();
         }
     }
@@ -277,11 +293,11 @@ pub fn forget_ended_threads() {
 
 /// In the child of a `fork`, frees the gates of the threads that were left behind.
 pub fn keep_only(survivor: Option<&'static Gate>) {
-    for gate in used().filter(|&it| survivor.is_none_or(|own| !core::ptr::eq(it, own))) {
+    for gate in others(survivor) {
         gate.state.store(VACANT, Relaxed);
     }
     if let Some(gate) = survivor {
-        gate.owner.store(threading::gettid(), Relaxed);
+        gate.owner.store(sys::thread_id(), Relaxed);
     }
     OWNERS.store(survivor.iter().len(), SeqCst);
 }

@@ -11,10 +11,14 @@ mod blocks;
 mod cold;
 #[path = "../common/mod.rs"]
 mod common;
+mod fast;
 mod gate;
+mod metrics;
 mod pauses;
+mod pools;
 mod purging;
 mod registry;
+mod setting;
 mod stats;
 mod thread;
 mod threading;

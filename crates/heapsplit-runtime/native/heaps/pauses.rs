@@ -1,14 +1,16 @@
 //! Stopping at fixed points of the run, so that `compare` can measure the same windows each time.
 
-use core::ffi::{CStr, c_int};
+use core::ffi::c_int;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicI32, AtomicU64};
+
+use rustix::process::{Pid, Signal, getpid, getppid, kill_process};
 
 use crate::common::sys;
 
 /// Holds `BLOCKS,PARENT`: stop after every so many blocks, but only as a child of that process.
 /// Nobody would wake a grandchild that inherited the variable.
-const VARIABLE: &CStr = c"HEAPSPLIT_PAUSES";
+const VARIABLE: &str = "HEAPSPLIT_PAUSES";
 
 static INTERVAL: AtomicU64 = AtomicU64::new(0);
 static WATCHER: AtomicI32 = AtomicI32::new(0);
@@ -26,7 +28,9 @@ pub fn configure() {
 
 pub fn count_block() {
     let blocks = BLOCKS.fetch_add(1, Relaxed) + 1;
-    if blocks.is_multiple_of(INTERVAL.load(Relaxed)) && sys::getppid() == WATCHER.load(Relaxed) {
-        sys::kill(sys::getpid(), sys::SIGSTOP);
+    if blocks.is_multiple_of(INTERVAL.load(Relaxed))
+        && Pid::as_raw(getppid()) == WATCHER.load(Relaxed)
+    {
+        _ = kill_process(getpid(), Signal::STOP);
     }
 }

@@ -14,23 +14,26 @@ use core::sync::atomic::{AtomicBool, AtomicU32};
 use crate::common::mimalloc::mi_register_deferred_free;
 use crate::common::{PAGE_SIZE, sys};
 use crate::gate::Inside;
-use crate::{arenas, background, cold, gate, thread, threading};
+use crate::{arenas, background, gate, thread};
 
 /// The bytes that may be faulted in, beyond one and a half times the peak resident size, before
 /// the delay starts. A table that grows by doubling stays below that.
 const SLACK: usize = 16 << 20;
-const LARGE_BLOCKS_PER_CHECK: u32 = 8;
+const OCCASIONS_PER_CHECK: u32 = 8;
+const MOST_COSTLY_PURGES: u32 = 8;
 
 static NEEDS_DELAY: AtomicBool = AtomicBool::new(false);
 static DELAYED: AtomicBool = AtomicBool::new(false);
 static HAS_THREADS: AtomicBool = AtomicBool::new(false);
 /// glibc's flag is never reset, so it says nothing about the child of a process with threads.
 static FIRST_THREAD_SEEN: AtomicBool = AtomicBool::new(false);
-static LARGE_BLOCKS: AtomicU32 = AtomicU32::new(0);
+static OCCASIONS: AtomicU32 = AtomicU32::new(0);
+static COSTLY_PURGES: AtomicU32 = AtomicU32::new(0);
 
 pub fn configure() {
     purge_at_once();
-    mi_register_deferred_free(on_heartbeat, null_mut());
+    // SAFETY: the function needs no argument, and does not allocate.
+    unsafe { mi_register_deferred_free(Some(on_heartbeat), null_mut()) };
 }
 
 fn purge_at_once() {
@@ -50,7 +53,7 @@ pub fn review(_: &Inside) {
     look_for_first_thread();
     let needs_delay = NEEDS_DELAY.load(Relaxed);
     let needs_sweeps = needs_delay || HAS_THREADS.load(Relaxed) || gate::owners() > 1;
-    if needs_sweeps && background::may_purge() || cold::wants_advice() {
+    if needs_sweeps && background::may_purge() || background::has_chores() {
         background::start();
     }
     if needs_delay && !DELAYED.load(Relaxed) {
@@ -63,18 +66,19 @@ pub fn review(_: &Inside) {
 /// what its sleeping parent made.
 #[inline(always)]
 pub fn look_for_first_thread() {
-    if threading::has_made_threads() && !FIRST_THREAD_SEEN.load(Relaxed) {
+    if sys::has_made_threads() && !FIRST_THREAD_SEEN.load(Relaxed) {
         FIRST_THREAD_SEEN.store(true, Relaxed);
         HAS_THREADS.store(true, Relaxed);
-        thread::forget_shortcuts();
+        thread::go_slowly();
     }
 }
 
-/// mimalloc's heartbeat is too slow for a program that allocates only a few large blocks.
+/// mimalloc's heartbeat is too slow for a program that allocates only a few large blocks, or whose
+/// threads end young. So each such block and each new thread is an occasion to look.
 #[cold]
-pub fn count_large_block() {
+pub fn count_occasion() {
     if !NEEDS_DELAY.load(Relaxed)
-        && (LARGE_BLOCKS.fetch_add(1, Relaxed)).is_multiple_of(LARGE_BLOCKS_PER_CHECK)
+        && (OCCASIONS.fetch_add(1, Relaxed)).is_multiple_of(OCCASIONS_PER_CHECK)
     {
         look_for_refills();
     }
@@ -87,18 +91,38 @@ extern "C" fn on_heartbeat(_force: bool, _beats: u64, _: *mut c_void) {
 }
 
 fn look_for_refills() {
-    let mut usage = sys::Usage::default();
-    sys::getrusage(sys::RUSAGE_SELF, &mut usage);
-    if usage.minor_faults * PAGE_SIZE > usage.peak_kibibytes * 1024 * 3 / 2 + SLACK {
-        NEEDS_DELAY.store(true, Relaxed);
-        thread::forget_shortcuts();
+    // SAFETY: any bits make a `rusage`, and the kernel writes one.
+    let usage = unsafe {
+        let mut usage: libc::rusage = core::mem::zeroed();
+        _ = sys::call(
+            libc::SYS_getrusage,
+            [libc::RUSAGE_SELF as usize, &raw mut usage as usize],
+        );
+        usage
+    };
+    let faults = (usage.ru_minflt + usage.ru_majflt) as usize;
+    if faults * PAGE_SIZE > usage.ru_maxrss as usize * 1024 * 3 / 2 + SLACK {
+        ask_for_delay();
     }
+}
+
+/// Purging a page of a file costs as much as hundreds of faults, so a few are reason enough.
+pub fn count_costly_purge() {
+    if COSTLY_PURGES.fetch_add(1, Relaxed) == MOST_COSTLY_PURGES {
+        ask_for_delay();
+    }
+}
+
+fn ask_for_delay() {
+    NEEDS_DELAY.store(true, Relaxed);
+    thread::go_slowly();
 }
 
 /// The child has no background thread, so it starts afresh.
 pub fn after_fork_in_child() {
-    FIRST_THREAD_SEEN.store(threading::has_made_threads(), Relaxed);
+    FIRST_THREAD_SEEN.store(sys::has_made_threads(), Relaxed);
     HAS_THREADS.store(false, Relaxed);
     purge_at_once();
     arenas::after_fork_in_child();
+    COSTLY_PURGES.store(0, Relaxed);
 }

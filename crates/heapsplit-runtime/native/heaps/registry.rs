@@ -1,102 +1,118 @@
-//! The heaps, each made on first use, and the order in which the runtime starts and ends.
+//! The heaps, each made on first use, and the order in which the runtime starts, forks and ends.
 
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr};
 
-use crate::blocks::HEAP_COUNT;
-use crate::common::mimalloc::*;
-use crate::common::{run_from, sys};
-use crate::gate::Inside;
-use crate::{background, cold, purging, stats, thread};
+use heapsplit_heaps::Heap;
+use rustix::process::Resource;
 
-const DEFAULT: usize = 0;
-const COLD: usize = 1;
+use crate::common::mimalloc::{self, *};
+use crate::common::{HEAP_COUNT, run_first, run_from, standstill, sys};
+use crate::{background, cold, metrics, purging, stats, thread};
 
-static HEAPS: [AtomicPtr<Heap>; HEAP_COUNT] = [const { AtomicPtr::new(null_mut()) }; HEAP_COUNT];
+/// An arena can waste half its address space on blocks from this size on.
+const AWKWARD_SIZE: usize = 8 << 20;
+
+static HEAPS: [AtomicPtr<mi_heap_t>; HEAP_COUNT] =
+    [const { AtomicPtr::new(null_mut()) }; HEAP_COUNT];
 static CLAIMED: [AtomicBool; HEAP_COUNT] = [const { AtomicBool::new(false) }; HEAP_COUNT];
 static STARTED: AtomicBool = AtomicBool::new(false);
+static IS_SPACE_LIMITED: AtomicBool = AtomicBool::new(false);
 
-/// Finds or makes a heap, and gives this thread a shortcut to its share of it.
-pub fn open(number: usize, inside: Option<&Inside>) -> Option<*mut Heap> {
-    start();
-    let heap = find_or_make(number)?;
-    if let Some(inside) = inside
-        && let Some(share) = thread::share_of(heap)
-    {
-        inside.add_share(number, share);
-        if !stats::is_counting() {
-            thread::set_shortcut(number, share);
-        }
-    }
-    Some(heap)
+/// Null if the heap has not been made.
+pub fn find(number: usize) -> *mut mi_heap_t {
+    HEAPS[number].load(Acquire)
 }
 
-pub fn is(number: usize, heap: *mut Heap) -> bool {
-    HEAPS[number].load(Relaxed) == heap
+pub fn is(number: usize, heap: *mut mi_heap_t) -> bool {
+    find(number) == heap
 }
 
-pub fn number_of(heap: *mut Heap) -> usize {
-    HEAPS
-        .iter()
-        .position(|it| it.load(Relaxed) == heap)
-        .unwrap_or(DEFAULT)
+pub fn number_of(heap: *mut mi_heap_t) -> usize {
+    (0..HEAP_COUNT)
+        .find(|&it| is(it, heap))
+        .unwrap_or(Heap::NotCold as usize)
 }
 
 /// Nobody waits for a heap that another thread is making, so `fork` cannot leave a lock held.
-fn find_or_make(number: usize) -> Option<*mut Heap> {
-    let mut heap = HEAPS[number].load(Acquire);
+pub fn find_or_make(number: usize) -> Option<*mut mi_heap_t> {
+    let mut heap = find(number);
     if heap.is_null() && !CLAIMED[number].swap(true, Relaxed) {
-        heap = match number {
-            DEFAULT => mi_heap_main(),
-            COLD => cold::make_heap().unwrap_or_else(|| mi_heap_new()),
-            _ => mi_heap_new(),
-        };
+        let own_region = (number == Heap::Cold as usize)
+            .then(cold::make_heap)
+            .flatten();
+        // SAFETY: this may be called at any time.
+        heap = own_region.unwrap_or_else(|| unsafe { mi_heap_new() });
         HEAPS[number].store(heap, Release);
     }
     (!heap.is_null()).then_some(heap)
 }
 
-run_from!(".preinit_array", start);
+/// Whether a block should have a mapping of its own, to leave more room under `ulimit -v` or `-d`.
+pub fn prefers_mapping(size: usize, heap: usize) -> bool {
+    size >= AWKWARD_SIZE
+        && IS_SPACE_LIMITED.load(Relaxed)
+        && !(heap == Heap::Cold as usize && cold::is_configured())
+}
 
-/// Runs before mimalloc starts and before there are threads. Fork handlers nest: those that are
-/// registered last run first before a `fork`, and last after it.
-extern "C" fn start() {
+run_first!(start);
+
+/// Runs before mimalloc starts and before there are threads.
+pub fn start() {
     if STARTED.load(Relaxed) {
         return;
     }
     STARTED.store(true, Relaxed);
-    thread::watch_endings();
-    cold::watch_forks();
-    mi_process_init();
-    // A sweep takes mimalloc's locks, so it must end before mimalloc's handler takes them all.
-    sys::pthread_atfork(
-        Some(background::before_fork),
-        Some(background::after_fork_in_parent),
-        Some(start_child),
+    IS_SPACE_LIMITED.store(
+        [Resource::As, Resource::Data].map(sys::limit) != [None; 2],
+        Relaxed,
     );
+    thread::watch_endings();
+    // Locks are taken from the outside in: ours below, then mimalloc's, and the cold file's last.
+    cold::watch_forks();
+    mimalloc::start();
+    HEAPS[Heap::NotCold as usize].store(main_heap(), Release);
+    sys::watch_forks(before_fork, in_parent, in_child);
 }
 
 run_from!(".init_array.00100", configure);
 
-/// The environment cannot be read any earlier.
+/// Libraries have been set up by now, so a thread can be started.
 extern "C" fn configure() {
     background::configure();
     purging::configure();
     stats::configure();
+    metrics::configure();
     cold::configure();
-    start_advising();
+    start_chores();
 }
 
-extern "C" fn start_child() {
+extern "C" fn before_fork() {
+    standstill::hold_streams();
+    background::before_fork();
+    thread::stop_others();
+}
+
+extern "C" fn in_parent() {
+    standstill::end();
+    // SAFETY: this follows `before_fork`.
+    unsafe { background::after_fork(false) };
+    standstill::release_streams(false);
+}
+
+extern "C" fn in_child() {
+    standstill::end_in_child();
+    standstill::release_streams(true);
     thread::forget_others();
-    background::after_fork_in_child();
+    // SAFETY: this follows `before_fork`.
+    unsafe { background::after_fork(true) };
     purging::after_fork_in_child();
-    start_advising();
+    start_chores();
 }
 
-fn start_advising() {
-    if cold::wants_advice() {
+fn start_chores() {
+    if background::has_chores() {
         // The background thread stays only while some other thread has a gate.
         drop(thread::enter());
         background::start();
@@ -108,6 +124,6 @@ run_from!(".fini_array.00102", end_process);
 
 extern "C" fn end_process() {
     background::stop();
-    thread::end();
+    thread::retire();
     stats::report();
 }

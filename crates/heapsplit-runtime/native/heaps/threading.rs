@@ -1,146 +1,86 @@
-//! What the background thread needs of glibc and of the kernel.
+//! Starting the background thread, and a lock that is safe beside signals.
 
 use core::cell::UnsafeCell;
-use core::ffi::{CStr, c_int, c_long};
-use core::sync::atomic::{AtomicU8, AtomicU32, Ordering};
+use core::ffi::{c_int, c_void};
+use core::mem::{MaybeUninit, zeroed};
+use core::ptr::null_mut;
 
-use crate::common::sys;
+use rustix::io::{Errno, Result};
 
-const ESRCH: c_int = 3;
-const SYS_PRCTL: c_long = 157;
-const SYS_GETTID: c_long = 186;
-const SYS_FUTEX: c_long = 202;
-const SYS_TGKILL: c_long = 234;
-const SYS_MEMBARRIER: c_long = 324;
-const PR_SET_NAME: c_long = 15;
-const FUTEX_WAIT_PRIVATE: c_long = 128;
-const FUTEX_WAKE_PRIVATE: c_long = 129;
-const MEMBARRIER_PRIVATE_EXPEDITED: c_long = 8;
-const MEMBARRIER_REGISTER_PRIVATE_EXPEDITED: c_long = 16;
-const PTHREAD_CREATE_DETACHED: c_int = 1;
+use crate::common::{masks, sys};
+
 /// As large as a main thread's, since `exit` runs on whichever thread ends last.
 const STACK_SIZE: usize = 8 << 20;
 
-/// `pthread_attr_t`
-type Attributes = [u64; 7];
-
-/// A `pthread_mutex_t` whose holder takes no signals. A handler that calls `exit` would otherwise
-/// wait for the mutex that its own thread holds.
-#[repr(C)]
-pub struct Mutex {
-    inner: UnsafeCell<[u64; 5]>,
-    holders_signals: UnsafeCell<sys::SignalSet>,
+/// A lock whose holder takes no signals. A handler that calls `exit` would otherwise wait for the
+/// lock that its own thread holds.
+pub struct Mutex<T> {
+    inner: UnsafeCell<libc::pthread_mutex_t>,
+    holders_signals: UnsafeCell<MaybeUninit<libc::sigset_t>>,
+    value: UnsafeCell<T>,
 }
 
-// SAFETY: only glibc touches the first field, and only the holder the second.
-unsafe impl Sync for Mutex {}
+// SAFETY: only glibc touches the first field, and only the holder the others.
+unsafe impl<T: Send> Sync for Mutex<T> {}
 
-unsafe extern "C" {
-    safe static __libc_single_threaded: AtomicU8;
-    safe fn pthread_mutex_lock(mutex: &Mutex) -> c_int;
-    safe fn pthread_mutex_unlock(mutex: &Mutex) -> c_int;
-    safe fn pthread_attr_init(attributes: &mut Attributes) -> c_int;
-    safe fn pthread_attr_setdetachstate(attributes: &mut Attributes, state: c_int) -> c_int;
-    safe fn pthread_attr_setstacksize(attributes: &mut Attributes, size: usize) -> c_int;
-    safe fn pthread_create(
-        thread: &mut usize,
-        attributes: &Attributes,
-        start: extern "C" fn(usize) -> usize,
-        argument: usize,
-    ) -> c_int;
-}
-
-impl Mutex {
-    pub const fn new() -> Self {
+impl<T> Mutex<T> {
+    pub const fn new(value: T) -> Self {
         Self {
-            inner: UnsafeCell::new([0; 5]),
-            holders_signals: UnsafeCell::new([0; 16]),
+            inner: UnsafeCell::new(libc::PTHREAD_MUTEX_INITIALIZER),
+            holders_signals: UnsafeCell::new(MaybeUninit::uninit()),
+            value: UnsafeCell::new(value),
         }
     }
 
-    pub fn lock(&self) {
-        let before = sys::block_signals();
-        pthread_mutex_lock(self);
-        // SAFETY: this thread is the holder.
-        unsafe { self.holders_signals.get().write(before) };
+    /// Runs an action, and keeps the lock until [`unlock`](Self::unlock).
+    pub fn lock_and<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
+        let before = masks::block_all();
+        // SAFETY: the mutex is valid, and then this thread is the holder.
+        unsafe {
+            libc::pthread_mutex_lock(self.inner.get());
+            (*self.holders_signals.get()).write(before);
+            action(&mut *self.value.get())
+        }
     }
 
-    pub fn unlock(&self) {
-        // SAFETY: this thread is the holder.
-        let before = unsafe { self.holders_signals.get().read() };
-        pthread_mutex_unlock(self);
-        sys::restore_signals(&before);
+    /// # Safety
+    /// This thread holds the lock, or did so in the parent of its `fork`.
+    pub unsafe fn unlock(&self) {
+        // SAFETY: the holder stored its signals.
+        unsafe {
+            let before = (*self.holders_signals.get()).assume_init();
+            libc::pthread_mutex_unlock(self.inner.get());
+            masks::restore(&before);
+        }
     }
 
-    pub fn hold<T>(&self, action: impl FnOnce() -> T) -> T {
-        self.lock();
-        let result = action();
-        self.unlock();
+    pub fn hold<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
+        let result = self.lock_and(action);
+        // SAFETY: this thread has just taken the lock.
+        unsafe { self.unlock() };
         result
     }
 }
 
-/// Whether this process, or one that it was forked from, has ever begun to make a thread.
-#[inline(always)]
-pub fn has_made_threads() -> bool {
-    __libc_single_threaded.load(Ordering::Relaxed) == 0
-}
-
-/// Starts a detached thread that takes none of the program's signals, or gives an error number.
-pub fn spawn_without_signals(start: extern "C" fn(usize) -> usize) -> Result<(), c_int> {
-    let mut attributes = Attributes::default();
-    pthread_attr_init(&mut attributes);
-    pthread_attr_setdetachstate(&mut attributes, PTHREAD_CREATE_DETACHED);
-    // Finding the default size takes a lock under which glibc allocates.
-    pthread_attr_setstacksize(&mut attributes, STACK_SIZE);
-    match sys::with_signals_blocked(|| pthread_create(&mut 0, &attributes, start, 0)) {
-        0 => Ok(()),
-        error => Err(error),
-    }
-}
-
-pub fn name_thread(name: &CStr) {
-    // SAFETY: the name is terminated.
-    unsafe { sys::syscall(SYS_PRCTL, PR_SET_NAME, name.as_ptr()) };
-}
-
-pub fn gettid() -> c_int {
-    // SAFETY: the call has no arguments and no effects.
-    unsafe { sys::syscall(SYS_GETTID) as c_int }
+/// Starts a detached thread that takes none of the program's signals.
+pub fn spawn_without_signals(start: extern "C" fn(*mut c_void) -> *mut c_void) -> Result<()> {
+    // SAFETY: the attributes are initialised before use, and the thread needs no argument.
+    let error = sys::keeping_errno(|| unsafe {
+        let mut attributes = zeroed();
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
+        // Finding the default size takes a lock under which glibc allocates.
+        libc::pthread_attr_setstacksize(&mut attributes, STACK_SIZE);
+        masks::with_all_blocked(|| libc::pthread_create(&mut 0, &attributes, start, null_mut()))
+    });
+    (error == 0)
+        .then_some(())
+        .ok_or_else(|| Errno::from_raw_os_error(error))
 }
 
 /// Whether this process has a thread of that id.
 pub fn thread_exists(thread: c_int) -> bool {
+    let arguments = [sys::process_id() as usize, thread as usize, 0];
     // SAFETY: signal 0 is never sent.
-    unsafe { sys::syscall(SYS_TGKILL, sys::getpid(), thread, 0) == 0 || sys::errno() != ESRCH }
-}
-
-/// Has every running thread of this process pass a memory barrier. It fails before Linux 4.14.
-pub fn barrier_on_all_threads() -> bool {
-    // SAFETY: neither command touches memory. Registering again costs nothing.
-    let run = |command: c_long| unsafe { sys::syscall(SYS_MEMBARRIER, command, 0, 0) == 0 };
-    run(MEMBARRIER_REGISTER_PRIVATE_EXPEDITED) && run(MEMBARRIER_PRIVATE_EXPEDITED)
-}
-
-/// Sleeps while `word` holds `value`, until [`wake`] or a signal, or until the time is up.
-pub fn wait_while(word: &AtomicU32, value: u32, milliseconds: Option<u64>) {
-    let time = milliseconds.map(|it| [it / 1000, it % 1000 * 1_000_000]);
-    // SAFETY: the kernel only reads the word and the `timespec`, which may be null.
-    unsafe { sys::syscall(SYS_FUTEX, word, FUTEX_WAIT_PRIVATE, value, time.as_ref()) };
-}
-
-pub fn wake(word: &AtomicU32) {
-    // SAFETY: the kernel uses only the word's address.
-    unsafe { sys::syscall(SYS_FUTEX, word, FUTEX_WAKE_PRIVATE, c_int::MAX) };
-}
-
-pub fn sleep_for(milliseconds: u64) {
-    wait_while(&AtomicU32::new(0), 0, Some(milliseconds));
-}
-
-/// The time on a clock that never goes back.
-pub fn milliseconds() -> u64 {
-    let mut time = [0; 2];
-    sys::clock_gettime(sys::CLOCK_MONOTONIC_COARSE, &mut time);
-    (time[0] * 1000 + time[1] / 1_000_000) as u64
+    unsafe { sys::call(libc::SYS_tgkill, arguments) != Err(Errno::SRCH) }
 }

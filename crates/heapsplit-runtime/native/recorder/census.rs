@@ -8,10 +8,12 @@ use core::ptr::null_mut;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicU64};
 
-use crate::blocks::{self, Header};
-use crate::common::sys;
+use heapsplit_codec::Field;
+
+use crate::common::masks;
 use crate::contexts::{self, MAX_CONTEXTS};
-use crate::{pins, reserve};
+use crate::header::Header;
+use crate::{live, pins, space};
 
 /// Above its bytes, a counter holds the number of the mark that they were freed after.
 const BYTE_BITS: u32 = 40;
@@ -47,7 +49,7 @@ struct Figures {
 }
 
 pub fn start() {
-    ENTRIES.store(reserve(MAX_CONTEXTS), Relaxed);
+    ENTRIES.store(space::take(MAX_CONTEXTS), Relaxed);
 }
 
 fn table() -> &'static [Entry] {
@@ -81,7 +83,7 @@ pub fn note_freed(header: &Header) {
 /// Replaces the reading. With `ignores_newer`, blocks from after the trough pin nothing.
 pub fn read(ignores_newer: bool) {
     // A signal that ends the program would find the reading half made.
-    sys::with_signals_blocked(|| {
+    masks::with_all_blocked(|| {
         entries().iter().for_each(|it| it.reading.clear());
         count_bytes();
         let survives = |header: &Header| !ignores_newer || TROUGH.is_after(header);
@@ -98,7 +100,7 @@ pub fn read(ignores_newer: bool) {
 }
 
 fn count_bytes() {
-    blocks::for_each_live_again(|_, header| {
+    live::for_each_again(|_, header| {
         let (reading, size) = (&table()[header.context()].reading, header.size() as u64);
         add(&reading.at_peak, size * u64::from(PEAK.is_after(header)));
         add(
@@ -122,7 +124,7 @@ fn count_bytes() {
 
 /// Counts the reading as a fall.
 pub fn add_reading() {
-    sys::with_signals_blocked(|| {
+    masks::with_all_blocked(|| {
         for entry in entries() {
             let pairs = entry.sums.cells().into_iter().zip(entry.reading.values());
             pairs.for_each(|(sum, value)| add(sum, value));
@@ -146,9 +148,11 @@ pub fn fall_count() -> u64 {
     FALLS.load(Relaxed)
 }
 
-/// A context's sums over the falls, in the order of the profile's fields.
-pub fn sums(context: usize) -> [u64; 5] {
-    table()[context].sums.values()
+/// A context's sums over the falls.
+pub fn sums(context: usize) -> impl Iterator<Item = (Field, u64)> {
+    use Field::*;
+    let fields = [AtPeaks, AtTroughs, Gone, Pinned, PinnedByStragglers];
+    fields.into_iter().zip(table()[context].sums.values())
 }
 
 /// Writing to entries that were never used would make them take memory.

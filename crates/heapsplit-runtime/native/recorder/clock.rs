@@ -4,12 +4,12 @@
 //! phase that only reads. The run's length is not known beforehand, so whenever the windows are
 //! used up, neighbours are merged.
 
-use core::ffi::c_int;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
+use rustix::time::ClockId;
+
 use crate::common::sys;
-use crate::thread::Recording;
 use crate::{lock, shadow};
 
 /// The unit of work.
@@ -29,33 +29,51 @@ static EPOCH: AtomicU64 = AtomicU64::new(0);
 static EPOCH_BYTES_END: AtomicU64 = AtomicU64::new(0);
 static EPOCH_WORK_END: AtomicU64 = AtomicU64::new(0);
 
+/// One thread's view of the clock of bytes: those that it has allocated, but not yet reported.
+#[repr(transparent)]
+pub struct OwnBytes(AtomicU64);
+
+impl OwnBytes {
+    /// The bytes allocated so far, as this thread sees them.
+    #[inline(always)]
+    pub fn now(&self) -> u64 {
+        BYTES.load(Relaxed) + self.unreported()
+    }
+
+    pub fn unreported(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub fn clear(&self) {
+        self.0.store(0, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn add(&self, size: u64) {
+        let unreported = self.unreported() + size;
+        self.0.store(unreported, Relaxed);
+        if unreported >= BYTES_PER_REPORT || self.now() > EPOCH_BYTES_END.load(Relaxed) {
+            self.clear();
+            if BYTES.fetch_add(unreported, Relaxed) + unreported > EPOCH_BYTES_END.load(Relaxed) {
+                next_epoch();
+            }
+        }
+    }
+}
+
+/// It wraps, as does the next.
 #[inline(always)]
 pub fn millis() -> u32 {
-    read(sys::CLOCK_MONOTONIC_COARSE)
+    sys::milliseconds() as u32
 }
 
 /// The CPU time of all threads.
 pub fn running_millis() -> u32 {
-    read(sys::CLOCK_PROCESS_CPUTIME_ID)
-}
-
-#[inline(always)]
-fn read(clock: c_int) -> u32 {
-    let mut time = [0; 2];
-    sys::clock_gettime(clock, &mut time);
-    (time[0] as u32)
-        .wrapping_mul(1000)
-        .wrapping_add(time[1] as u32 / 1_000_000)
+    sys::milliseconds_on(ClockId::ProcessCPUTime) as u32
 }
 
 pub fn reported_bytes() -> u64 {
     BYTES.load(Relaxed)
-}
-
-/// The bytes allocated so far, as one thread sees them.
-#[inline(always)]
-pub fn bytes(recording: &Recording) -> u64 {
-    BYTES.load(Relaxed) + recording.unreported_bytes.get()
 }
 
 #[inline(always)]
@@ -73,26 +91,13 @@ pub fn covered_work() -> u64 {
     (WINDOW.load(Relaxed) + 1) * window_length()
 }
 
-#[inline(always)]
-pub fn add_bytes(recording: &Recording, size: u64) {
-    let unreported = recording.unreported_bytes.get() + size;
-    recording.unreported_bytes.set(unreported);
-    if unreported >= BYTES_PER_REPORT || bytes(recording) > EPOCH_BYTES_END.load(Relaxed) {
-        let bytes = BYTES.fetch_add(recording.unreported_bytes.take(), Relaxed) + unreported;
-        if bytes > EPOCH_BYTES_END.load(Relaxed) {
-            next_epoch();
-        }
-    }
-}
-
-pub fn add_work() {
+/// Says whether a window has ended.
+pub fn add_work() -> bool {
     let work = WORK.fetch_add(1, Relaxed) + 1;
     if work > EPOCH_WORK_END.load(Relaxed) {
         next_epoch();
     }
-    if work >= covered_work() {
-        lock::with(next_window);
-    }
+    work >= covered_work() && lock::with(next_window).is_some()
 }
 
 #[cold]

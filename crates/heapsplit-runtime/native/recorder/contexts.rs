@@ -3,7 +3,7 @@
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
-use crate::{lock, reserve};
+use crate::{lock, space};
 
 pub const MAX_CONTEXTS: usize = 1 << 22;
 /// The empty stack.
@@ -29,7 +29,7 @@ static TREE: AtomicPtr<Tree> = AtomicPtr::new(core::ptr::null_mut());
 static COUNT: AtomicUsize = AtomicUsize::new(CUT as usize + 1);
 
 pub fn start() {
-    TREE.store(reserve(1), Relaxed);
+    TREE.store(space::take(1), Relaxed);
 }
 
 fn tree() -> &'static Tree {

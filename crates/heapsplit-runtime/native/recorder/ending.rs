@@ -1,26 +1,21 @@
 //! Writing the profile, however the process ends. A signal can interrupt any of the recorder, so
 //! nothing here relies on getting its lock, or allocates from mimalloc.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::ffi::{CStr, c_char};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr};
 
-use crate::common::{run_from, sys};
-use crate::profile::{self, FALL_FIELDS, Frame, Measures, Profile, RUN_FIELDS};
-use crate::totals::Totals;
-use crate::{blocks, census, clock, contexts, falls, file, libraries, shadow, signals, thread};
+use heapsplit_codec::{FIELD_COUNT, Field, Frame, Sums, Tally};
 
-/// A stack is cut after this many calls, or a deep recursion would take quadratic space.
-const MAX_CALLS: usize = 2048;
+use crate::common::patience::{self, Patience};
+use crate::common::{masks, run_from, standstill, sys, warn};
+use crate::sites::Sites;
+use crate::{census, clock, contexts, falls, file, header, live, resident, shadow, thread, totals};
 
-unsafe extern "C" {
-    /// From the instrumented module: a profile with a context for each call site, whose count is
-    /// the site's number, and whose bytes are 1 if it calls a library that keeps blocks to itself.
-    static heapsplit_record_sites: u8;
-    static heapsplit_record_sites_size: usize;
-}
+/// In milliseconds: how long the file may keep the writer waiting, and the writer another thread.
+const WRITERS_PATIENCE: u64 = 10_000;
+const BYSTANDERS_PATIENCE: u64 = 120_000;
 
 static PROCESS: AtomicI32 = AtomicI32::new(0);
 static PATH: AtomicPtr<c_char> = AtomicPtr::new(core::ptr::null_mut());
@@ -28,158 +23,111 @@ static WRITING: AtomicBool = AtomicBool::new(false);
 static WRITTEN: AtomicBool = AtomicBool::new(false);
 
 pub fn note_process() {
-    PROCESS.store(sys::getpid(), Relaxed);
+    PROCESS.store(sys::process_id(), Relaxed);
     WRITING.store(false, Relaxed);
     WRITTEN.store(false, Relaxed);
+    patience::IS_INTERRUPTED.store(false, Relaxed);
 }
 
-// The environment cannot be read any earlier.
-run_from!(".init_array.00100", prepare);
-
-extern "C" fn prepare() {
+pub fn choose_destination() {
     PATH.store(file::destination().into_raw(), Relaxed);
-    signals::start();
 }
 
 run_from!(".fini_array.00102", heapsplit_record_finish);
 
 /// The program also calls this before `_exit` and `exec`.
 #[unsafe(no_mangle)]
-pub extern "C" fn heapsplit_record_finish() {
+extern "C" fn heapsplit_record_finish() {
+    finish(false);
+}
+
+/// `is_urgent` says that a signal is ending the process.
+pub fn finish(is_urgent: bool) {
     // The child of `vfork` shares its parent's memory, and must leave it alone.
     let path = PATH.load(Relaxed);
-    if sys::getpid() != PROCESS.load(Relaxed) || path.is_null() {
+    if sys::process_id() != PROCESS.load(Relaxed) || path.is_null() {
         return;
     }
-    sys::with_signals_blocked(|| {
+    masks::with_all_blocked(|| {
         if WRITING.swap(true, AcqRel) {
-            while !WRITTEN.load(Acquire) {
-                sys::sched_yield();
-            }
-            return;
+            return wait_for_writer(is_urgent);
         }
-        if !is_idle_child() {
-            // SAFETY: `prepare` leaked this string.
-            file::add_run(unsafe { CStr::from_ptr(path) }, gather());
+        let mut patience = Patience::new(WRITERS_PATIENCE);
+        match (!is_idle_child()).then(Sites::read) {
+            // SAFETY: `choose_destination` leaked this string.
+            Some(Ok(sites)) => file::add_run(
+                unsafe { CStr::from_ptr(path) },
+                gather(sites),
+                &mut patience,
+            ),
+            Some(Err(_)) => warn(format_args!(
+                "the program's table of calls is damaged; build it again"
+            )),
+            None => {}
         }
         WRITTEN.store(true, Release);
     });
 }
 
+fn wait_for_writer(is_urgent: bool) {
+    patience::IS_INTERRUPTED.fetch_or(is_urgent, Relaxed);
+    let patience = Patience::new(BYSTANDERS_PATIENCE);
+    while !WRITTEN.load(Acquire) && patience.check_own().is_ok() {
+        sys::sleep_for(patience::STEP);
+    }
+}
+
 /// A child that only starts another program says nothing about the heap.
 fn is_idle_child() -> bool {
-    blocks::has_inherited() && run_bytes() == 0 && clock::covered_work() <= 2
+    header::has_inherited() && run_bytes() == 0 && clock::covered_work() <= 2
 }
 
 fn run_bytes() -> u64 {
-    clock::reported_bytes()
-        + thread::all()
-            .map(|it| it.unreported_bytes.get())
-            .sum::<u64>()
+    clock::reported_bytes() + thread::all().map(|it| it.bytes.unreported()).sum::<u64>()
 }
 
-fn gather() -> Profile<'static> {
+/// Other threads wait meanwhile, or a block that one freed could count twice or not at all.
+fn gather(sites: Sites) -> Tally<'static> {
+    thread::stop_others();
+    resident::measure(thread::unreported_live);
     falls::finish();
+    thread::all().for_each(|it| it.totals.flush());
     let (run_bytes, now) = (run_bytes(), clock::millis());
-    let mut live: BTreeMap<usize, Totals> = BTreeMap::new();
-    blocks::for_each_live(|address, header| {
+    live::for_each(|address, header| {
         let usage = shadow::usage(address, header.size(), false);
-        live.entry(header.context())
-            .or_default()
-            .add_block(header, &usage, run_bytes, now);
+        totals::of(header.context()).add_block(header, &usage, run_bytes, now);
     });
-    let ended = thread::all().flat_map(|it| it.totals[..contexts::count()].iter().enumerate());
-    let live = live.iter().map(|(&context, totals)| (context, totals));
+    let profile = spell_out(sites, run_bytes);
+    standstill::end();
+    profile
+}
 
-    let (mut profile, mut sites, mut stack) = (Profile::default(), Sites::read(), Vec::new());
-    for (context, totals) in ended.chain(live).filter(|it| it.1.is_used()) {
-        let truncated = sites.spell(context as u32, &mut profile, &mut stack);
-        let least_windows = match sites.ends_in_library(context as u32) {
-            true => libraries::active_windows(),
-            false => 0,
-        };
-        profile.add(
-            &stack,
-            &totals.measures(run_bytes, truncated, least_windows),
-        );
+fn spell_out(mut sites: Sites, run_bytes: u64) -> Tally<'static> {
+    let (mut profile, mut stack) = (Tally::default(), Vec::new());
+    for context in 0..contexts::count() {
+        let totals = totals::of(context);
+        if totals.is_used() || census::sums(context).any(|it| it.1 != 0) {
+            let is_cut = sites.spell(context as u32, &mut profile, &mut stack);
+            let fields = totals.fields(run_bytes, is_cut, sites.ends_in_library(context as u32));
+            profile.add(&stack, &sums_of(fields.chain(census::sums(context))));
+        }
+    }
+    // Any one context can carry the run's own figures. A program may have allocated nothing at all.
+    if stack.is_empty() && resident::fields().next().is_some() {
+        stack.push(profile.intern(Frame::default()));
     }
     if !stack.is_empty() {
-        // Any one context can carry the run's counts.
-        let mut counts = Measures::default();
-        counts[RUN_FIELDS].copy_from_slice(&[1, census::fall_count()]);
-        profile.add(&stack, &counts);
-    }
-    for context in 0..contexts::count() {
-        let mut sums = Measures::default();
-        sums[FALL_FIELDS].copy_from_slice(&census::sums(context));
-        if sums != Measures::default() {
-            sites.spell(context as u32, &mut profile, &mut stack);
-            profile.add(&stack, &sums);
-        }
+        let counts = [
+            (Field::WatchedRuns, 1),
+            (Field::Falls, census::fall_count()),
+        ];
+        profile.add(&stack, &sums_of(resident::fields().chain(counts)));
     }
     profile
 }
 
-#[derive(Clone, Default)]
-struct Site {
-    /// Outermost first.
-    frames: Vec<Frame<'static>>,
-    /// The frames' indexes in the profile, once they are used.
-    indexes: Vec<u32>,
-    calls_library: bool,
-}
-
-struct Sites(Vec<Site>);
-
-impl Sites {
-    fn read() -> Self {
-        // SAFETY: the module defines the table and its size together.
-        let table = unsafe {
-            core::slice::from_raw_parts(
-                &raw const heapsplit_record_sites,
-                heapsplit_record_sites_size,
-            )
-        };
-        let mut sites: Vec<Site> = Vec::new();
-        profile::read(table, |frames, &[number, calls_library, ..]| {
-            sites.resize(sites.len().max(number as usize + 1), Default::default());
-            sites[number as usize].frames = frames.to_vec();
-            sites[number as usize].calls_library = calls_library > 0;
-        });
-        Self(sites)
-    }
-
-    fn ends_in_library(&self, context: u32) -> bool {
-        let site = contexts::split(context).and_then(|(_, site)| self.0.get(site as usize));
-        site.is_some_and(|it| it.calls_library)
-    }
-
-    /// Puts a context's frames in `stack`, outermost first, and returns whether it was cut.
-    fn spell(
-        &mut self,
-        mut context: u32,
-        profile: &mut Profile<'static>,
-        stack: &mut Vec<u32>,
-    ) -> bool {
-        stack.clear();
-        for _ in 0..MAX_CALLS {
-            let Some((parent, site)) = contexts::split(context) else {
-                break;
-            };
-            if let Some(Site {
-                frames, indexes, ..
-            }) = self.0.get_mut(site as usize)
-            {
-                indexes.extend(frames[indexes.len()..].iter().map(|&it| profile.intern(it)));
-                stack.extend(indexes.iter().rev());
-            }
-            context = parent;
-        }
-        // libc called the outermost function, which tells the matcher that the stack is whole.
-        if context == contexts::ROOT || stack.is_empty() {
-            stack.push(profile.intern(Frame::default()));
-        }
-        stack.reverse();
-        context != contexts::ROOT
-    }
+fn sums_of(fields: impl Iterator<Item = (Field, u64)>) -> Sums {
+    let mut sums = [0; FIELD_COUNT];
+    fields.for_each(|(field, sum)| sums[field as usize] = sum);
+    sums
 }

@@ -12,8 +12,8 @@ use core::cell::Cell;
 use core::sync::atomic::AtomicI64;
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::blocks::Header;
-use crate::thread::Recording;
+use crate::clock::OwnBytes;
+use crate::header::Header;
 use crate::{census, clock, contexts, lock, pins};
 
 /// A thread reports once its live bytes have changed by this much.
@@ -72,37 +72,52 @@ struct Step {
     is_read: bool,
 }
 
-#[inline(always)]
-pub fn allocated(recording: &Recording, header: &Header) {
-    if pins::shares_a_page(header) {
-        change(recording, header.size() as i64);
+/// The change in live bytes that one thread has not reported yet.
+#[repr(transparent)]
+pub struct OwnLive(AtomicI64);
+
+impl OwnLive {
+    pub fn unreported(&self) -> i64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn allocated(&self, header: &Header, clock: &OwnBytes) {
+        if pins::shares_a_page(header) {
+            self.change(header.size() as i64, clock);
+        }
+    }
+
+    #[inline(always)]
+    pub fn freed(&self, header: &Header, clock: &OwnBytes) {
+        census::note_freed(header);
+        if pins::shares_a_page(header) {
+            self.change(-(header.size() as i64), clock);
+        } else {
+            // A table is freed just after its entries, and the trough must come after that.
+            self.report(clock);
+        }
+    }
+
+    #[inline(always)]
+    fn change(&self, bytes: i64, clock: &OwnBytes) {
+        let unreported = self.unreported() + bytes;
+        self.0.store(unreported, Relaxed);
+        if unreported.unsigned_abs() >= BYTES_PER_REPORT {
+            self.report(clock);
+        }
+    }
+
+    #[cold]
+    fn report(&self, clock: &OwnBytes) {
+        LIVE.fetch_add(self.0.swap(0, Relaxed), Relaxed);
+        lock::with(|| with_watch(|it| it.observe(LIVE.load(Relaxed), clock.now())));
     }
 }
 
-#[inline(always)]
-pub fn freed(recording: &Recording, header: &Header) {
-    census::note_freed(header);
-    if pins::shares_a_page(header) {
-        change(recording, -(header.size() as i64));
-    } else {
-        // A table is freed just after its entries, and the trough must come after that.
-        report(recording);
-    }
-}
-
-#[inline(always)]
-fn change(recording: &Recording, bytes: i64) {
-    let unreported = recording.unreported_live.get() + bytes;
-    recording.unreported_live.set(unreported);
-    if unreported.unsigned_abs() >= BYTES_PER_REPORT {
-        report(recording);
-    }
-}
-
-#[cold]
-fn report(recording: &Recording) {
-    LIVE.fetch_add(recording.unreported_live.take(), Relaxed);
-    lock::with(|| with_watch(|it| it.observe(LIVE.load(Relaxed), clock::bytes(recording))));
+/// The live bytes of the blocks that share pages, as far as threads have reported them.
+pub fn reported_live() -> i64 {
+    LIVE.load(Relaxed)
 }
 
 /// Closes the last fall.

@@ -1,127 +1,161 @@
-//! Adding a run to the profile on disk: one process at a time, and all or nothing.
+//! Adding a run to the profile on disk: one process at a time, and all or nothing. A failure is a
+//! warning, and never changes what the program does.
 
 use alloc::ffi::CString;
 use alloc::vec::Vec;
 use alloc::{format, vec};
-use core::ffi::{CStr, c_int};
+use core::ffi::CStr;
 
-use crate::common::{Lossy, sys, warn};
-use crate::profile::Profile;
+use heapsplit_codec::Tally;
+use rustix::fd::{AsFd, OwnedFd};
+use rustix::fs::{self, CWD, FileType, FlockOperation, Mode, OFlags, RenameFlags};
+use rustix::io::{Errno, Result};
+
+use crate::common::patience::Patience;
+use crate::common::{Lossy, describe, output, sys, warn};
 
 const MAX_LINKS: usize = 40;
-const FILE_TYPE: u32 = 0o170000;
-const REGULAR_FILE: u32 = 0o100000;
 
 /// Where the profile goes. It is absolute, since the program may change its directory.
 pub fn destination() -> CString {
-    let name = sys::variable(c"HEAPSPLIT_PROFILE").unwrap_or(c"heapsplit.profile");
-    let mut buffer = vec![0; sys::PATH_MAX];
-    // SAFETY: the buffer has that size.
-    let found = !unsafe { sys::getcwd(buffer.as_mut_ptr(), buffer.len()) }.is_null();
-    let directory = CStr::from_bytes_until_nul(&buffer).ok().filter(|_| found);
-    resolve(directory.unwrap_or(c".").to_bytes(), name.to_bytes())
+    let name = sys::variable("HEAPSPLIT_PROFILE").unwrap_or(c"heapsplit.profile");
+    output::absolute(name).map_or(name.into(), |it| it.as_c_str().into())
 }
 
-pub fn add_run(path: &CStr, profile: Profile<'static>) {
-    let path = follow_links(path.into());
-    // Renaming replaces the file, so it is the directory that is locked.
-    let directory = sys::open_file(&joined(&[parent(&path)]), sys::O_RDONLY);
-    if let Ok(directory) = directory {
-        while sys::flock(directory, sys::LOCK_EX) != 0 && sys::errno() == sys::EINTR {}
-    }
-    if let Err(error) = update(&path, profile) {
-        warn(format_args!(
-            "cannot write {}: {}; set HEAPSPLIT_PROFILE to another place",
-            Lossy(&path),
-            sys::describe(error)
-        ));
-    }
-    if let Ok(directory) = directory {
-        // A child forked meanwhile would otherwise keep the lock.
-        sys::flock(directory, sys::LOCK_UN);
-        sys::close(directory);
-    }
-}
-
-fn update(path: &CStr, mut profile: Profile<'static>) -> Result<(), c_int> {
-    let earlier = match sys::open_file(path, sys::O_RDONLY | sys::O_NONBLOCK) {
-        Err(sys::ENOENT) => Some(Vec::new()),
-        file => closing(file?, read_regular)?,
+pub fn add_run(path: &CStr, profile: Tally<'static>, patience: &mut Patience) {
+    patience.renew();
+    let written = match fs::stat(path).map(|it| FileType::from_raw_mode(it.st_mode)) {
+        Ok(FileType::RegularFile) | Err(_) => update(&follow_links(path.into()), profile, patience),
+        Ok(kind) => stream(path, kind, &profile, patience),
     };
-    let Some(earlier) = earlier else {
-        return closing(sys::open_file(path, sys::O_WRONLY)?, |it| {
-            write(it, &profile)
-        });
-    };
-    if earlier.is_empty() || profile.merge(earlier.leak()).is_some() {
-        return replace(path, &profile);
-    }
-    let beside = joined(&[path.to_bytes(), format!(".{}", sys::getpid()).as_bytes()]);
-    warn(format_args!(
-        "{} is not a profile that this run can be added to, so it goes to {}",
-        Lossy(path),
-        Lossy(&beside)
-    ));
-    replace(&beside, &profile)
-}
-
-fn replace(path: &CStr, profile: &Profile<'_>) -> Result<(), c_int> {
-    let draft = joined(&[
-        path.to_bytes(),
-        format!(".{}.tmp", sys::getpid()).as_bytes(),
-    ]);
-    // SAFETY: the path is terminated.
-    let remove_draft = || unsafe { sys::unlink(draft.as_ptr()) };
-    remove_draft();
-    let file = sys::open_file(&draft, sys::O_WRONLY | sys::O_CREAT | sys::O_EXCL)?;
-    closing(file, |it| {
-        write(it, profile).and_then(|()| check(sys::fsync(it) == 0))
-    })
-    // SAFETY: both paths are terminated.
-    .and_then(|()| check(unsafe { sys::rename(draft.as_ptr(), path.as_ptr()) } == 0))
-    .inspect_err(|_| _ = remove_draft())
-}
-
-/// `None` for a device or a pipe.
-fn read_regular(file: c_int) -> Result<Option<Vec<u8>>, c_int> {
-    let mut status = sys::Status::default();
-    check(sys::fstat(file, &mut status) == 0)?;
-    if status.mode & FILE_TYPE != REGULAR_FILE {
-        return Ok(None);
-    }
-    let (mut data, mut buffer) = (Vec::new(), vec![0; 1 << 16]);
-    loop {
-        // SAFETY: the buffer has that size.
-        match unsafe { sys::read(file, buffer.as_mut_ptr(), buffer.len()) } {
-            0 => return Ok(Some(data)),
-            length @ 1.. => data.extend(&buffer[..length as usize]),
-            _ => return Err(sys::errno()),
+    if let Err(error) = written {
+        let (path, cause) = (Lossy(path), describe(error));
+        match error {
+            Errno::INTR | Errno::TIMEDOUT => {
+                warn(format_args!("cannot write {path}: nothing reads from it"))
+            }
+            _ => warn(format_args!(
+                "cannot write {path}: {cause}; set HEAPSPLIT_PROFILE to another place"
+            )),
         }
     }
 }
 
-fn write(file: c_int, profile: &Profile<'_>) -> Result<(), c_int> {
-    check(sys::write_all(file, &profile.encode()))
+/// No call may block, since signals cannot interrupt it.
+fn open(path: &CStr, flags: OFlags) -> Result<OwnedFd> {
+    let flags = flags | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
+    fs::open(path, flags, Mode::from_raw_mode(0o666))
 }
 
-fn check(succeeded: bool) -> Result<(), c_int> {
-    if succeeded { Ok(()) } else { Err(sys::errno()) }
+/// Writes to a pipe or a device.
+fn stream(path: &CStr, kind: FileType, profile: &Tally<'_>, patience: &mut Patience) -> Result<()> {
+    loop {
+        match open(path, OFlags::WRONLY) {
+            // It has no reader yet.
+            Err(Errno::NXIO) if kind == FileType::Fifo => patience.pause()?,
+            file => return output::write_all(file?.as_fd(), &profile.encode(), patience),
+        }
+    }
 }
 
-fn closing<T>(file: c_int, action: impl FnOnce(c_int) -> T) -> T {
-    let result = action(file);
-    sys::close(file);
-    result
+/// The lock is on the profile itself, which a writer then replaces. So whoever gets the lock must
+/// check that it is still on the file of that name, and else start again.
+fn update(path: &CStr, mut profile: Tally<'static>, patience: &mut Patience) -> Result<()> {
+    let obstacle = loop {
+        // NFS locks only files that are open for writing.
+        let earlier = match open(path, OFlags::RDWR).or_else(|_| open(path, OFlags::RDONLY)) {
+            Err(Errno::NOENT) => match replace(path, &profile, RenameFlags::NOREPLACE, patience) {
+                Err(Errno::EXIST) if fs::stat(path).is_ok() => continue,
+                created => return created,
+            },
+            earlier => earlier?,
+        };
+        let Some(_lock) = Lock::take(&earlier, patience) else {
+            break "is locked by another process";
+        };
+        let (locked, named) = (fs::fstat(&earlier)?, fs::stat(path));
+        if named.is_ok_and(|it| (it.st_dev, it.st_ino) == (locked.st_dev, locked.st_ino)) {
+            let data = read(&earlier, locked.st_size as usize)?.leak();
+            if data.is_empty() || profile.merge(data) {
+                return replace(path, &profile, RenameFlags::empty(), patience);
+            }
+            break "is not a profile that this run can be added to";
+        }
+        if patience.check() == Err(Errno::INTR) {
+            break "is busy";
+        }
+        patience.renew();
+    };
+    let beside = joined(&[
+        path.to_bytes(),
+        format!(".{}", sys::process_id()).as_bytes(),
+    ]);
+    warn(format_args!(
+        "{} {obstacle}, so the run goes to {}",
+        Lossy(path),
+        Lossy(&beside)
+    ));
+    replace(&beside, &profile, RenameFlags::empty(), patience)
+}
+
+struct Lock<'a>(&'a OwnedFd);
+
+impl<'a> Lock<'a> {
+    /// `None` if another keeps it. Where files cannot be locked, the write goes ahead.
+    fn take(file: &'a OwnedFd, patience: &Patience) -> Option<Self> {
+        while fs::flock(file, FlockOperation::NonBlockingLockExclusive) == Err(Errno::WOULDBLOCK) {
+            patience.pause().ok()?;
+        }
+        Some(Self(file))
+    }
+}
+
+impl Drop for Lock<'_> {
+    /// Closing is not enough: a child that was forked meanwhile would keep the lock.
+    fn drop(&mut self) {
+        _ = fs::flock(self.0, FlockOperation::Unlock);
+    }
+}
+
+fn replace(
+    path: &CStr,
+    profile: &Tally<'_>,
+    flags: RenameFlags,
+    patience: &mut Patience,
+) -> Result<()> {
+    let draft = &*joined(&[
+        path.to_bytes(),
+        format!(".{}.tmp", sys::process_id()).as_bytes(),
+    ]);
+    _ = fs::unlink(draft);
+    let file = open(draft, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+    output::write_all(file.as_fd(), &profile.encode(), patience)
+        .and_then(|()| fs::fsync(&file))
+        .and_then(|()| match fs::renameat_with(CWD, draft, CWD, path, flags) {
+            // Some file systems take no flags, and then the last of two first runs wins.
+            Err(Errno::INVAL | Errno::NOSYS) => fs::rename(draft, path),
+            renamed => renamed,
+        })
+        .inspect_err(|_| _ = fs::unlink(draft))
+}
+
+/// A file that is too large to be a profile is read only in part, and then fails to open.
+fn read(file: &OwnedFd, size: usize) -> Result<Vec<u8>> {
+    let (mut data, mut length) = (vec![0; size.min(u32::MAX as usize)], 0);
+    while let more @ 1.. = rustix::io::read(file, &mut data[length..])? {
+        length += more;
+    }
+    data.truncate(length);
+    Ok(data)
 }
 
 /// A symbolic link must stay one.
 fn follow_links(mut path: CString) -> CString {
-    let mut target = vec![0; sys::PATH_MAX];
+    let mut target = vec![0; libc::PATH_MAX as usize];
     for _ in 0..MAX_LINKS {
-        // SAFETY: the path is terminated, and the buffer has that size.
-        match unsafe { sys::readlink(path.as_ptr(), target.as_mut_ptr(), target.len()) } {
-            length @ 1.. => path = resolve(parent(&path), &target[..length as usize]),
-            _ => break,
+        match fs::readlinkat_raw(CWD, &*path, &mut target[..]) {
+            Ok(length) => path = resolve(parent(&path), &target[..length]),
+            Err(_) => break,
         }
     }
     path

@@ -4,6 +4,8 @@
 //! its work (`clock`). Each block's stack is interned (`contexts`), and when the block is freed
 //! its history is added to the context's `totals`. When the heap `falls`, a `census` counts what
 //! each context holds and `pins`. The `ending` writes it all out.
+//!
+//! Each module uses only those in the groups above its own.
 
 #![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 #![no_std]
@@ -11,82 +13,40 @@
 
 extern crate alloc;
 
-mod blake3;
-mod blocks;
-mod census;
-mod clock;
 #[path = "../common/mod.rs"]
 mod common;
-mod contexts;
-mod ending;
-mod falls;
+
 mod file;
-mod libraries;
 mod lock;
-mod pins;
-mod profile;
+mod space;
+
+mod arena;
+mod contexts;
+mod header;
 mod scratch;
+
+mod live;
 mod shadow;
-mod signals;
-mod thread;
+mod sites;
+
+mod clock;
+mod pins;
+mod unseen;
+
+mod census;
 mod totals;
 
-use core::sync::atomic::AtomicBool;
-use core::sync::atomic::Ordering::Relaxed;
+mod falls;
 
-use common::{die, mimalloc, run_from, sys};
+mod resident;
+mod thread;
 
-static STARTED: AtomicBool = AtomicBool::new(false);
+mod ending;
 
-run_from!(".preinit_array", start);
+mod signals;
 
-/// Runs before any instrumented code, and before there are threads.
-extern "C" fn start() {
-    if STARTED.swap(true, Relaxed) {
-        return;
-    }
-    shadow::start();
-    contexts::start();
-    census::start();
-    thread::start();
-    ending::note_process();
-    sys::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
-    mimalloc::mi_process_init();
-    blocks::start();
-    libraries::start();
-}
+mod start;
 
-extern "C" fn before_fork() {
-    lock::acquire();
-}
+mod probes;
 
-extern "C" fn after_fork() {
-    lock::release();
-}
-
-/// The child is a run of its own. The blocks that it inherits count only for their accesses.
-extern "C" fn in_child() {
-    lock::release();
-    ending::note_process();
-    blocks::disown();
-    shadow::clear();
-    clock::restart();
-    thread::forget_totals();
-    falls::restart();
-}
-
-/// Zeroed address space for the recorder's tables, which core dumps leave out.
-fn reserve<T>(count: usize) -> *mut T {
-    let size = count * size_of::<T>();
-    let start = sys::reserve(size, common::PAGE_SIZE).unwrap_or_else(|| out_of_address_space());
-    // SAFETY: the advice changes no contents.
-    unsafe { sys::madvise(start, size, sys::MADV_DONTDUMP) };
-    start.cast()
-}
-
-fn out_of_address_space() -> ! {
-    die(format_args!(
-        "the recorder cannot reserve address space; it needs `ulimit -v unlimited`, \
-         and vm.overcommit_memory other than 2"
-    ))
-}
+mod blocks;

@@ -3,12 +3,13 @@
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::clock;
+use rustix::thread::sched_yield;
+
 use crate::common::{sys, thread_local_symbol};
 
 const NOBODY: usize = 0;
 /// How long [`with_patience`] waits: longer than a census of a large heap takes.
-const PATIENCE_MILLIS: u32 = 5000;
+const PATIENCE_MILLIS: u64 = 5000;
 
 /// A thread is known by the address of its own variable below.
 static HOLDER: AtomicUsize = AtomicUsize::new(NOBODY);
@@ -32,7 +33,7 @@ pub fn acquire() -> bool {
         return false;
     }
     while !try_acquire() {
-        sys::sched_yield();
+        sched_yield();
     }
     true
 }
@@ -59,12 +60,12 @@ pub fn with_patience(action: impl FnOnce()) {
     if is_holder() {
         return action();
     }
-    let start = clock::millis();
+    let start = sys::milliseconds();
     while !try_acquire() {
-        if clock::millis().wrapping_sub(start) > PATIENCE_MILLIS {
+        if sys::milliseconds() - start > PATIENCE_MILLIS {
             return;
         }
-        sys::sched_yield();
+        sched_yield();
     }
     action();
     release();

@@ -1,7 +1,8 @@
 //! Charging the free space on mimalloc's pages to the survivors that keep those pages resident.
 
-use crate::blocks::{self, Header};
 use crate::common::mimalloc::{mi_good_size, mix_page_capacity};
+use crate::header::Header;
+use crate::live;
 
 /// The sizes of mimalloc's pages, each after the largest block that goes on such a page. It gives
 /// memory back a whole page at a time, and aligns each to its size.
@@ -31,7 +32,7 @@ pub fn charge(
     let counts = |header: &Header| shares_a_page(header) && survives(header);
     let mut settle = |page: &Page| {
         let free = page.free_bytes();
-        blocks::for_each_live_in(page.start..page.start + page.size, |_, header| {
+        live::for_each_in(page.start..page.start + page.size, |_, header| {
             if counts(header) {
                 let is_straggler = mostly_went(header.context());
                 let charge = Charge {
@@ -43,7 +44,7 @@ pub fn charge(
         });
     };
     let mut current: Option<Page> = None;
-    blocks::for_each_live_again(|address, header| {
+    live::for_each_again(|address, header| {
         if counts(header) {
             let finished = current.take_if(|page| address >= page.start + page.size);
             finished.iter().for_each(&mut settle);
@@ -76,7 +77,8 @@ impl Page {
             start: address - address % size,
             size,
             slots: mix_page_capacity(address) as u64,
-            bare_slot: mi_good_size(header.size()),
+            // SAFETY: this takes any size.
+            bare_slot: unsafe { mi_good_size(header.size()) },
             survivors: 0,
             stragglers: 0,
         }

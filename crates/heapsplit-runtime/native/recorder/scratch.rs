@@ -5,36 +5,35 @@ use core::ptr::null_mut;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use crate::common::{PAGE_SIZE, sys};
+use crate::space;
 
-const STEP: usize = 64 << 20;
+const SIZE: usize = 128 << 30;
 
 /// Never frees, since the process is ending.
 struct Scratch {
-    next: AtomicPtr<u8>,
-    left: AtomicUsize,
+    start: AtomicPtr<u8>,
+    used: AtomicUsize,
 }
 
 #[global_allocator]
 static SCRATCH: Scratch = Scratch {
-    next: AtomicPtr::new(null_mut()),
-    left: AtomicUsize::new(0),
+    start: AtomicPtr::new(null_mut()),
+    used: AtomicUsize::new(0),
 };
 
-// SAFETY: no byte is handed out twice, because only one thread writes the profile at a time.
+pub fn start() {
+    SCRATCH.start.store(space::take(SIZE), Relaxed);
+}
+
+// SAFETY: no byte is handed out twice.
 unsafe impl GlobalAlloc for Scratch {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let needed = layout.size() + layout.align();
-        if self.left.load(Relaxed) < needed {
-            let Some(more) = sys::reserve(needed.max(STEP), PAGE_SIZE) else {
-                return null_mut();
-            };
-            self.next.store(more, Relaxed);
-            self.left.store(needed.max(STEP), Relaxed);
+        let offset = self.used.fetch_add(needed, Relaxed);
+        if offset.saturating_add(needed) > SIZE {
+            return null_mut();
         }
-        self.left.fetch_sub(needed, Relaxed);
-        let start = self.next.fetch_byte_add(needed, Relaxed);
-        start.map_addr(|it| it.next_multiple_of(layout.align()))
+        (self.start.load(Relaxed)).map_addr(|it| (it + offset).next_multiple_of(layout.align()))
     }
 
     unsafe fn dealloc(&self, _: *mut u8, _: Layout) {}

@@ -6,14 +6,16 @@
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicU64};
 
-use crate::common::{PAGE_SIZE, sys};
-use crate::{blocks, reserve, thread};
+use crate::common::{NATURAL_ALIGNMENT, PAGE_SIZE};
+use crate::{arena, space};
 
-pub const GRANULE: usize = 16;
+pub const GRANULE: usize = NATURAL_ALIGNMENT;
 pub const WINDOWS: u64 = 32;
 /// Addresses wrap at 16 TiB, so that an access needs no test of whether it is to the heap.
 const CELLS: usize = 1 << 40;
 const BYTES_PER_ACCESS: usize = 8;
+/// Set above the count of a block's first cell if code without probes can reach the block.
+const UNSEEN: u64 = 1 << 31;
 
 #[unsafe(export_name = "heapsplit_record_shadow")]
 static SHADOW: AtomicPtr<AtomicU64> = AtomicPtr::new(core::ptr::null_mut());
@@ -26,11 +28,13 @@ pub struct Usage {
     pub accesses: u64,
     /// Over each page-sized piece of the block: its bytes, times the windows that touched it.
     pub byte_windows: u64,
+    /// Whether it may have had any number of accesses besides.
+    pub is_unseen: bool,
 }
 
 pub fn start() {
     // The spare cells are for a range that starts just before the wrap.
-    SHADOW.store(reserve(CELLS + blocks::ARENA_SIZE / GRANULE), Relaxed);
+    SHADOW.store(space::take(CELLS + arena::SIZE / GRANULE), Relaxed);
 }
 
 pub fn set_window(window: u64) {
@@ -47,18 +51,36 @@ fn cells(address: usize, size: usize) -> &'static [AtomicU64] {
     }
 }
 
-/// Stands for `memcpy` and its like.
-#[unsafe(no_mangle)]
-pub extern "C" fn heapsplit_record_range(address: usize, size: usize) {
-    if size == 0 || !blocks::in_arena(address, size) {
-        return;
-    }
-    let bit = WINDOW_BIT.load(Relaxed);
+#[inline(always)]
+fn touch(cell: &AtomicU64, accesses: u64) {
+    let counted = cell.load(Relaxed).wrapping_add(accesses);
+    cell.store(counted | WINDOW_BIT.load(Relaxed), Relaxed);
+}
+
+/// For a range within the arena that is read or written whole.
+pub fn touch_all(address: usize, size: usize) {
     let accesses = size.min(GRANULE).div_ceil(BYTES_PER_ACCESS) as u64;
-    for cell in cells(address, size) {
-        cell.store(cell.load(Relaxed).wrapping_add(accesses) | bit, Relaxed);
-    }
-    thread::spend(size / 64);
+    cells(address, size)
+        .iter()
+        .for_each(|it| touch(it, accesses));
+}
+
+/// For a range within the arena of which any part may be used: one access to each page.
+pub fn touch_pages(address: usize, size: usize) {
+    let cells = cells(address, size);
+    let some = cells
+        .iter()
+        .step_by(PAGE_SIZE / GRANULE)
+        .chain(cells.last());
+    some.for_each(|it| touch(it, 1));
+}
+
+pub fn is_unseen(block: usize) -> bool {
+    cells(block, 1)[0].load(Relaxed) & UNSEEN != 0
+}
+
+pub fn mark_unseen(block: usize) {
+    cells(block, 1)[0].fetch_or(UNSEEN, Relaxed);
 }
 
 /// Reads a block's cells, and if asked leaves them clear for the next block.
@@ -69,7 +91,7 @@ pub fn usage(address: usize, size: usize, clear: bool) -> Usage {
         let mut all = 0;
         for cell in piece {
             let value = cell.load(Relaxed);
-            usage.accesses += u64::from(value as u32);
+            usage.accesses += value % UNSEEN;
             all |= value;
             // Writing to cells that were never used would make them take memory.
             if clear && value != 0 {
@@ -78,6 +100,7 @@ pub fn usage(address: usize, size: usize, clear: bool) -> Usage {
         }
         let bytes = left.min(PAGE_SIZE);
         usage.byte_windows += bytes as u64 * u64::from((all >> WINDOWS).count_ones());
+        usage.is_unseen |= all & UNSEEN != 0;
         left -= bytes;
     }
     usage
@@ -85,7 +108,7 @@ pub fn usage(address: usize, size: usize, clear: bool) -> Usage {
 
 /// Halves the number of windows in use.
 pub fn merge_windows() {
-    for cell in blocks::used_chunks().flat_map(|chunk| cells(chunk.start, chunk.len())) {
+    for cell in arena::used_chunks().flat_map(|chunk| cells(chunk.start, chunk.len())) {
         let value = cell.load(Relaxed);
         if value != 0 {
             let windows = merge_pairs((value >> WINDOWS) as u32);
@@ -107,7 +130,6 @@ fn merge_pairs(mut bits: u32) -> u32 {
 }
 
 pub fn clear() {
-    let size = CELLS * size_of::<AtomicU64>();
-    // SAFETY: the cells read as zero afterwards.
-    unsafe { sys::madvise(SHADOW.load(Relaxed).cast(), size, sys::MADV_DONTNEED) };
+    // SAFETY: a cell may be zero.
+    unsafe { space::clear(SHADOW.load(Relaxed), CELLS) };
 }

@@ -2,11 +2,15 @@
 //! action, and the program is told that it is the default.
 
 use core::ffi::c_int;
+use core::mem::zeroed;
+use core::ptr::null;
 
-use crate::common::sys::{self, SIG_DFL, SignalAction};
-use crate::ending::heapsplit_record_finish;
+use libc::{SIG_DFL, sighandler_t};
 
-const FATAL: [c_int; 4] = [sys::SIGHUP, sys::SIGINT, sys::SIGABRT, sys::SIGTERM];
+use crate::common::sys;
+use crate::ending;
+
+const FATAL: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGABRT, libc::SIGTERM];
 
 pub fn start() {
     FATAL.into_iter().for_each(stand_in_for_default);
@@ -22,24 +26,36 @@ fn stand_in_for_default(signal: c_int) {
     }
 }
 
-fn swap_handler(signal: c_int, handler: Option<usize>) -> usize {
-    let new = handler.map(|handler| SignalAction {
-        handler,
-        flags: sys::SA_RESTART,
-        ..Default::default()
-    });
-    let mut old = SignalAction::default();
+fn action(handler: sighandler_t, flags: c_int) -> libc::sigaction {
+    // SAFETY: all zeros is the default action.
+    let default = unsafe { zeroed() };
+    libc::sigaction {
+        sa_sigaction: handler,
+        sa_flags: flags,
+        ..default
+    }
+}
+
+fn swap_handler(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
+    let new = handler.map(|it| action(it, libc::SA_RESTART));
+    let mut old = action(SIG_DFL, 0);
     // SAFETY: the handler is `stop` or the default.
-    unsafe { sys::sigaction(signal, new.as_ref(), Some(&mut old)) };
-    old.handler
+    unsafe { libc::sigaction(signal, new.as_ref().map_or(null(), |it| it), &mut old) };
+    old.sa_sigaction
 }
 
 extern "C" fn stop(signal: c_int) {
     // A library's handler may pass the signal on to the one that it replaced.
     if swap_handler(signal, None) == ours() {
-        heapsplit_record_finish();
+        ending::finish(true);
         swap_handler(signal, Some(SIG_DFL));
-        sys::kill(sys::getpid(), signal);
+        // SAFETY: the call touches no memory.
+        _ = unsafe {
+            sys::call(
+                libc::SYS_kill,
+                [sys::process_id() as usize, signal as usize],
+            )
+        };
     }
 }
 
@@ -47,31 +63,31 @@ extern "C" fn stop(signal: c_int) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn heapsplit_record_sigaction(
     signal: c_int,
-    new: *const SignalAction,
-    old: *mut SignalAction,
+    new: *const libc::sigaction,
+    old: *mut libc::sigaction,
 ) -> c_int {
-    let mut before = SignalAction::default();
+    let mut before = action(SIG_DFL, 0);
     // SAFETY: the contracts are the same.
     unsafe {
-        let result = sys::sigaction(signal, new.as_ref(), Some(&mut before));
+        let result = libc::sigaction(signal, new, &mut before);
         if result == 0 && !old.is_null() {
-            let is_ours = before.handler == ours();
-            old.write(if is_ours {
-                SignalAction::default()
-            } else {
-                before
-            });
+            let is_ours = before.sa_sigaction == ours();
+            old.write(if is_ours { action(SIG_DFL, 0) } else { before });
         }
         stand_in_for_default(signal);
         result
     }
 }
 
-/// The program calls this in place of `signal`.
+/// The program calls this in place of `signal`, under whichever name `form` has.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn heapsplit_record_signal(signal: c_int, handler: usize) -> usize {
+unsafe extern "C" fn heapsplit_record_signal(
+    signal: c_int,
+    handler: sighandler_t,
+    form: unsafe extern "C" fn(c_int, sighandler_t) -> sighandler_t,
+) -> sighandler_t {
     // SAFETY: the contracts are the same.
-    let before = unsafe { sys::signal(signal, handler) };
+    let before = unsafe { form(signal, handler) };
     stand_in_for_default(signal);
     if before == ours() { SIG_DFL } else { before }
 }

@@ -1,14 +1,15 @@
 //! Each thread's stack of call sites, and its own totals, so that recording needs no locks.
 
 use core::cell::Cell;
+use core::ffi::c_void;
 use core::ptr::null_mut;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, compiler_fence};
 
-use crate::common::{die, sys, thread_local_symbol};
-use crate::contexts::{self, MAX_CONTEXTS};
-use crate::totals::Totals;
-use crate::{clock, reserve};
+use crate::clock::OwnBytes;
+use crate::common::{die, standstill, sys, thread_local_symbol};
+use crate::falls::OwnLive;
+use crate::{contexts, space, totals};
 
 /// Deeper calls share the last slot.
 const MAX_DEPTH: usize = 1 << 22;
@@ -18,7 +19,7 @@ const SITE_MASK: u32 = (1 << 28) - 1;
 
 /// One call in progress. The program stores both fields at once, the context as 0.
 #[repr(C)]
-struct Slot {
+pub struct Slot {
     site: Cell<u32>,
     /// The context that ends with this call, once it is known.
     context: Cell<u32>,
@@ -29,16 +30,16 @@ struct Slot {
 pub struct Recording {
     next: AtomicPtr<Recording>,
     in_use: AtomicBool,
-    /// Bytes allocated, but not yet added to the shared clock.
-    pub unreported_bytes: Cell<u64>,
-    /// The change in live bytes that `falls` has not heard of yet.
-    pub unreported_live: Cell<i64>,
+    /// Whether its thread is allocating or freeing.
+    is_inside: AtomicBool,
+    pub bytes: OwnBytes,
+    pub live: OwnLive,
     /// Recent answers of `contexts::child`, each after its two arguments.
     cache: [Cell<[u32; 3]>; CACHE_SIZE],
     /// A tail call looks at the slot before its own.
     before_stack: Slot,
     stack: [Slot; MAX_DEPTH],
-    pub totals: [Totals; MAX_CONTEXTS],
+    pub totals: totals::Cache,
 }
 
 /// `heapsplit-llvm` knows the first three fields.
@@ -59,11 +60,11 @@ static RECORDINGS: AtomicPtr<Recording> = AtomicPtr::new(null_mut());
 static KEY: AtomicU32 = AtomicU32::new(0);
 
 pub fn start() {
-    let mut key = 0;
-    if sys::pthread_key_create(&mut key, detach) != 0 {
-        die(format_args!("no thread-local key is left"));
-    }
-    KEY.store(key, Relaxed);
+    let key = sys::watch_thread_endings(detach);
+    KEY.store(
+        key.unwrap_or_else(|| die(format_args!("no thread-local key is left"))),
+        Relaxed,
+    );
 }
 
 pub fn all() -> impl Iterator<Item = &'static Recording> {
@@ -73,26 +74,25 @@ pub fn all() -> impl Iterator<Item = &'static Recording> {
 }
 
 #[inline(always)]
-pub fn current() -> &'static Recording {
+pub fn own() -> Option<&'static Recording> {
     // SAFETY: only this thread uses its variable, and recordings are never freed.
-    unsafe { (*thread()).recording.as_ref() }.unwrap_or_else(attach)
+    unsafe { (*thread()).recording.as_ref() }
 }
 
 #[cold]
-fn attach() -> &'static Recording {
-    crate::start();
+pub fn attach() -> &'static Recording {
     let recording = claim();
     let stack = recording.stack.as_ptr();
     // SAFETY: only this thread uses its variable.
     let thread = unsafe { &mut *thread() };
     (thread.top, thread.limit) = (stack, stack.wrapping_add(MAX_DEPTH - 1));
     thread.recording = recording;
-    sys::pthread_setspecific(KEY.load(Relaxed), 1);
+    sys::await_ending(KEY.load(Relaxed));
     recording
 }
 
 fn add_recording() -> &'static Recording {
-    let address = reserve::<Recording>(1);
+    let address = space::take::<Recording>(1);
     // SAFETY: it is zeroed, and is never unmapped.
     let recording = unsafe { &*address };
     recording.in_use.store(true, Relaxed);
@@ -104,7 +104,7 @@ fn add_recording() -> &'static Recording {
 }
 
 /// Later destructors may attach again, and glibc then calls this once more.
-extern "C" fn detach(_: usize) {
+extern "C" fn detach(_: *mut c_void) {
     // SAFETY: only this thread uses its variable, and recordings are never freed.
     unsafe {
         let recording = (*thread()).recording.as_ref();
@@ -116,10 +116,9 @@ extern "C" fn detach(_: usize) {
 /// The recording for a `free`. glibc frees after the last destructor, which must not attach.
 #[inline(always)]
 pub fn borrow<T>(action: impl FnOnce(&'static Recording) -> T) -> T {
-    // SAFETY: only this thread uses its variable, and recordings are never freed.
-    let own = unsafe { (*thread()).recording.as_ref() };
+    let own = own();
     let recording = own.unwrap_or_else(claim);
-    let result = action(recording);
+    let result = recording.inside(|| action(recording));
     if own.is_none() {
         recording.in_use.store(false, Release);
     }
@@ -129,50 +128,85 @@ pub fn borrow<T>(action: impl FnOnce(&'static Recording) -> T) -> T {
 #[cold]
 fn claim() -> &'static Recording {
     all()
-        .find(|it| !it.in_use.swap(true, Acquire))
+        .find(|it| !it.in_use.load(Relaxed) && !it.in_use.swap(true, Acquire))
         .unwrap_or_else(add_recording)
 }
 
-pub fn forget_totals() {
-    for recording in all() {
-        recording.totals[..contexts::count()]
-            .iter()
-            .for_each(Totals::clear);
-        recording.unreported_bytes.set(0);
+fn others() -> impl Iterator<Item = &'static Recording> {
+    all().filter(|&it| own().is_none_or(|own| !core::ptr::eq(it, own)))
+}
+
+/// Waits until no other thread is allocating or freeing, and keeps it so until [`standstill::end`].
+pub fn stop_others() {
+    standstill::begin(|| {}, || others().all(|it| !it.is_inside.load(Acquire)));
+}
+
+/// In the child of a `fork`, frees the recordings of the threads that were left behind.
+pub fn forget_others() {
+    for recording in others() {
+        recording.is_inside.store(false, Relaxed);
+        recording.in_use.store(false, Relaxed);
     }
 }
 
-/// The slot for a function that starts on a new thread, or on a full stack.
-#[unsafe(no_mangle)]
-extern "C" fn heapsplit_record_slot() -> *const Slot {
-    let errno = sys::errno();
-    current();
-    sys::set_errno(errno);
+/// The change in live bytes that threads have not reported.
+pub fn unreported_live() -> i64 {
+    all().map(|it| it.live.unreported()).sum()
+}
+
+/// The slot for this thread's next call. The thread has a recording.
+pub fn free_slot() -> *const Slot {
     // SAFETY: only this thread uses its variable.
     unsafe { (*thread()).top.min((*thread()).limit) }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn heapsplit_record_work() {
-    // SAFETY: only this thread uses its variable.
-    unsafe { (*thread()).steps_left = clock::STEPS_PER_REPORT as i64 };
-    let errno = sys::errno();
-    clock::add_work();
-    sys::set_errno(errno);
-}
-
-/// Counts work that the program's own loops do not show.
+/// Counts steps of work, and says whether it is time to report them.
 #[inline(always)]
-pub fn spend(steps: usize) {
+pub fn spend(steps: usize) -> bool {
     // SAFETY: only this thread uses its variable.
     let left = unsafe { &mut (*thread()).steps_left };
     *left -= steps as i64;
-    if *left < 0 {
-        heapsplit_record_work();
-    }
+    *left < 0
+}
+
+pub fn allow(steps: u64) {
+    // SAFETY: only this thread uses its variable.
+    unsafe { (*thread()).steps_left = steps as i64 };
 }
 
 impl Recording {
+    /// Runs an action that allocates or frees, outside any [`standstill`].
+    #[inline(always)]
+    pub fn inside<T>(&self, action: impl FnOnce() -> T) -> T {
+        let was_inside = self.is_inside.load(Relaxed);
+        if self.mark_inside() && !was_inside {
+            self.wait_outside();
+        }
+        let result = action();
+        self.is_inside.store(was_inside, Release);
+        result
+    }
+
+    /// Says whether there is a standstill.
+    #[inline(always)]
+    fn mark_inside(&self) -> bool {
+        self.is_inside.store(true, Relaxed);
+        // The processor's half of this fence is the stopper's barrier.
+        compiler_fence(SeqCst);
+        standstill::is_on()
+    }
+
+    #[cold]
+    fn wait_outside(&self) {
+        loop {
+            self.is_inside.store(false, Release);
+            let has_ended = standstill::wait();
+            if !self.mark_inside() || !has_ended {
+                return;
+            }
+        }
+    }
+
     /// The context of the calls in progress. Only those made since the last time are looked up.
     #[inline]
     pub fn context(&self) -> u32 {

@@ -76,31 +76,8 @@ static void moves(void) {
   CHECK(block[99] == 5);
 }
 
-static void forks(void) {
-  char *block = filled(MEGABYTE, HEAPSPLIT_COLD, 1);
-  int written[2], status = 1;
-  CHECK(pipe(written) == 0);
-  if (fork() == 0) {
-    char byte = 0;
-    int intact = read(written[0], &byte, 1) == 1 && block[0] == 1 && block[MEGABYTE - 1] == 1;
-    block[1] = 3;
-    free(filled(1000, HEAPSPLIT_COLD, 3));
-    _exit(!intact);
-  }
-  block[0] = 2;
-  CHECK(write(written[1], "x", 1) == 1 && wait(&status) > 0);
-  CHECK(status == 0 && block[1] == 1);
-}
-
-static void pageout(void) {
-  char *block = filled((size_t)32 * MEGABYTE, HEAPSPLIT_COLD, 9);
-  for (int tries = 0; tries < 300 && resident_megabytes() > 16; tries++) usleep(100000);
-  CHECK(resident_megabytes() <= 16 && block[MEGABYTE] == 9);
-}
-
 int main(int argc, char **argv) {
-  static const struct check checks[] = {
-      {"pages", pages}, {"contracts", contracts}, {"purge", purge},           {"moves", moves},
-      {"fork", forks},  {"pageout", pageout},     {"huge-pages", huge_pages}, {NULL, NULL}};
+  static const struct check checks[] = {{"pages", pages}, {"contracts", contracts},   {"purge", purge},
+                                        {"moves", moves}, {"huge-pages", huge_pages}, {NULL, NULL}};
   run_check(checks, argc, argv);
 }

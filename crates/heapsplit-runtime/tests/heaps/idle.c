@@ -13,19 +13,13 @@
 
 #include "support.h"
 
-enum { BLOCKS = 100000, SIZE = 400, LITTLE = 12, PATIENCE_IN_SECONDS = 30 };
+enum { BLOCKS = 100000, SIZE = 400, LITTLE = 12 };
 
 void heapsplit_rust_dealloc(void *block, size_t size, size_t alignment);
 
 /* About 43 MiB. What is left of them must be under LITTLE, in MiB. */
 static char *blocks[BLOCKS];
 static sem_t done;
-
-#define EVENTUALLY(condition)                                                                      \
-  do {                                                                                             \
-    for (int tries = 0; tries < PATIENCE_IN_SECONDS * 20 && !(condition); tries++) usleep(50000);  \
-    CHECK(condition);                                                                              \
-  } while (0)
 
 static void fill(void) {
   for (int at = 0; at < BLOCKS; at++) blocks[at] = filled(SIZE, (heapsplit_heap)(at % HEAPS), 1);
@@ -52,12 +46,6 @@ static void refill_until_pages_wait(void) {
 }
 
 static long threads(void) { return figure("/proc/self/status", "Threads:"); }
-
-static pthread_t spawn(void *(*work)(void *)) {
-  pthread_t thread;
-  CHECK(pthread_create(&thread, NULL, work, NULL) == 0);
-  return thread;
-}
 
 static void *sleep_for_ever(void) {
   sem_post(&done);
@@ -153,12 +141,6 @@ static void many_idle_threads(void) {
   EVENTUALLY(resident_megabytes() < LITTLE);
 }
 
-static long faults(void) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_minflt;
-}
-
 /* A round that the machine delays does lose its pages, so only prompt ones count. */
 static void refills(void) {
   refill_until_pages_wait();
@@ -176,6 +158,35 @@ static void refills(void) {
     CHECK(milliseconds > 900 || faults() - before < 2000);
     prompt += times[0].tv_sec != 0;
   }
+}
+
+static void *serve_request(void *unused) {
+  for (int at = 0; at < 40; at++)
+    free(filled((size_t)16 << at / 5, (heapsplit_heap)(at % HEAPS), 1));
+  return unused;
+}
+
+/* A thread with pages of its own would fault some 100 times. */
+static void short_threads(void) {
+  long before = faults();
+  for (int count = 0; count < 2000; count++) pthread_join(spawn(serve_request), NULL);
+  CHECK(faults() - before < 10L * 2000);
+}
+
+static void *serve_and_sleep(void *unused) {
+  /* Every other thread makes enough calls to get shares of its own. */
+  static int count;
+  for (int left = count++ % 2 ? 1 : 50; left > 0; left--) serve_request(unused);
+  return sleep_for_ever();
+}
+
+static void waiting_threads(void) {
+  long before = figure("/proc/self/status", "RssAnon:");
+  for (int count = 0; count < 200; count++) {
+    spawn(serve_and_sleep);
+    sem_wait(&done);
+  }
+  EVENTUALLY(figure("/proc/self/status", "RssAnon:") - before < 200L * 28);
 }
 
 static void trim(void) {
@@ -233,15 +244,6 @@ static void signals(void) {
   kill(getpid(), SIGUSR1);
   usleep(100000);
   CHECK(sigwaitinfo(&set, NULL) == SIGUSR1);
-}
-
-static void in_child(void (*check)(void)) {
-  int status = 1;
-  if (fork() == 0) {
-    check();
-    _exit(0);
-  }
-  CHECK(wait(&status) > 0 && status == 0);
 }
 
 static void starts_afresh(void) {
@@ -333,6 +335,8 @@ int main(int argc, char **argv) {
                                         {"thread-that-only-frees", thread_that_only_frees},
                                         {"rust-thread-that-only-frees", rust_thread_that_only_frees},
                                         {"many-idle-threads", many_idle_threads},
+                                        {"waiting-threads", waiting_threads},
+                                        {"short-threads", short_threads},
                                         {"refills", refills},
                                         {"trim", trim},
                                         {"no-need", no_need},
@@ -347,12 +351,6 @@ int main(int argc, char **argv) {
                                         {"exit-from-a-handler", exit_from_a_handler},
                                         {"advice-in-child", advice_in_child},
                                         {NULL, NULL}};
-  /* A hang fails too, even if only the runtime's thread is left, which blocks SIGALRM. */
-  timer_t watchdog;
-  struct sigevent kill_process = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-  struct itimerspec patience = {.it_value.tv_sec = 4L * PATIENCE_IN_SECONDS};
-  CHECK(timer_create(CLOCK_MONOTONIC, &kill_process, &watchdog) == 0);
-  timer_settime(watchdog, 0, &patience, NULL);
   sem_init(&done, 0, 0);
   run_check(checks, argc, argv);
 }

@@ -1,21 +1,9 @@
 //! Free pages go back while the program is idle, and the thread that sees to it does no harm.
 
-use std::thread;
+use crate::{PAGED_OUT, Program};
 
-use crate::Program;
-
-/// The checks mostly sleep, so they run side by side.
 fn pass(checks: &[&str], environment: &[(&str, &str)]) {
-    let program = Program::build(include_str!("idle.c"));
-    thread::scope(|scope| {
-        for check in checks {
-            let program = &program;
-            scope.spawn(move || {
-                let expected = ("ok\n".into(), String::new());
-                assert_eq!(program.run(check, environment), expected, "{check}");
-            });
-        }
-    });
+    Program::build(include_str!("idle.c")).pass(checks, environment);
 }
 
 #[test]
@@ -28,6 +16,7 @@ fn free_pages_of_every_thread_and_heap_go_back_with_no_further_call() {
         "thread-that-only-frees",
         "rust-thread-that-only-frees",
         "many-idle-threads",
+        "waiting-threads",
         "trim",
     ];
     pass(&checks, &[]);
@@ -40,7 +29,7 @@ fn pages_also_go_back_after_a_delay_that_the_user_sets() {
 
 #[test]
 fn a_program_that_refills_its_pages_keeps_them() {
-    pass(&["refills"], &[]);
+    pass(&["refills", "short-threads"], &[]);
 }
 
 #[test]
@@ -56,12 +45,7 @@ fn the_thread_survives_fork_and_does_not_outlive_the_program() {
         &[&endings[..], &["forked", "forks-during-sweeps"]].concat(),
         &[],
     );
-    let advising = [
-        ("HEAPSPLIT_COLD_ADVICE", "pageout"),
-        ("HEAPSPLIT_COLD_DIR", env!("CARGO_TARGET_TMPDIR")),
-    ];
-    pass(&["advice-in-child"], &advising);
-    pass(&endings, &advising[..1]);
+    pass(&[&endings[..], &["advice-in-child"]].concat(), &PAGED_OUT);
 }
 
 #[test]

@@ -1,8 +1,12 @@
-//! The split heaps, driven by C programs. The recorder needs an instrumented module, so it is
-//! tested through `heapsplit cc`.
+//! The runtimes, driven by C programs. What the recorder measures needs an instrumented module, so
+//! that is tested through `heapsplit cc`.
 
+mod cold;
+mod figures;
+mod glibc;
 mod idle;
 mod names;
+mod recorder;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,24 +15,56 @@ use std::process::Command;
 use heapsplit_runtime::{HEADER, LINK_ARGUMENTS, Language, Runtime, STATS_VARIABLE};
 use tempfile::TempDir;
 
+const BOTH: [Runtime; 2] = [Runtime::Heaps, Runtime::Recorder];
+/// The temporary folder may be in memory, from where nothing can be paged out.
+const IN_FILE: (&str, &str) = ("HEAPSPLIT_COLD_DIR", env!("CARGO_TARGET_TMPDIR"));
+const PAGED_OUT: [(&str, &str); 2] = [IN_FILE, ("HEAPSPLIT_COLD_ADVICE", "pageout")];
+
 struct Program(TempDir);
 
 impl Program {
     fn build(source: &str) -> Self {
+        Self::build_on(Some(Runtime::Heaps), source, &[])
+    }
+
+    /// With no runtime, the program gets glibc's `malloc`.
+    fn build_on(runtime: Option<Runtime>, source: &str, options: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
         let write = |name, contents: &[u8]| fs::write(folder.path().join(name), contents).unwrap();
         write("main.c", source.as_bytes());
         write("support.h", include_bytes!("support.h"));
         write("heapsplit.h", HEADER.as_bytes());
-        write("runtime.o", Runtime::Heaps.object(Language::C).unwrap());
-        let flags = "-O1 -fno-builtin -Wall -Wextra -Werror -I. main.c runtime.o -o main";
+        let flags = "-O1 -fno-builtin -Wall -Wextra -Werror -I. main.c -o main";
         let mut cc = Command::new("cc");
-        succeed(
-            cc.args(flags.split(' '))
-                .args(LINK_ARGUMENTS)
-                .current_dir(&folder),
-        );
+        cc.args(flags.split(' ')).args(options);
+        if let Some(runtime) = runtime {
+            write("runtime.o", runtime.object(Language::C).unwrap());
+            write("sites.c", empty_table_of_sites().as_bytes());
+            cc.args(["runtime.o", "sites.c"]);
+        }
+        succeed(cc.args(LINK_ARGUMENTS).current_dir(&folder));
         Self(folder)
+    }
+
+    /// Runs a shell command beside `./main`, and returns standard output and standard error.
+    fn shell(&self, command: &str) -> (String, String) {
+        succeed(
+            Command::new("bash")
+                .args(["-c", command])
+                .current_dir(&self.0),
+        )
+    }
+
+    /// Runs checks that must pass with no warning. They mostly sleep, so they run side by side.
+    fn pass(&self, checks: &[&str], environment: &[(&str, &str)]) {
+        std::thread::scope(|scope| {
+            for check in checks {
+                scope.spawn(move || {
+                    let expected = ("ok\n".into(), String::new());
+                    assert_eq!(self.run(check, environment), expected, "{check}");
+                });
+            }
+        });
     }
 
     /// Returns standard output and standard error.
@@ -41,6 +77,17 @@ impl Program {
                 .current_dir(&self.0),
         )
     }
+}
+
+/// What the recorder expects of an instrumented module.
+fn empty_table_of_sites() -> String {
+    let table = heapsplit_codec::Tally::default().encode();
+    let bytes: Vec<_> = table.iter().map(u8::to_string).collect();
+    format!(
+        "const unsigned char heapsplit_record_sites[] = {{{}}};\n\
+         const unsigned long heapsplit_record_sites_size = sizeof heapsplit_record_sites;\n",
+        bytes.join(",")
+    )
 }
 
 fn succeed(command: &mut Command) -> (String, String) {
@@ -71,7 +118,7 @@ fn bytes_by_heap(report: &str) -> BTreeMap<&str, u64> {
 fn threads_share_resize_and_outlive_blocks_of_every_heap() {
     let program = Program::build(include_str!("stress.c"));
     assert_eq!(program.run("1", &[]), ("ok\n".into(), String::new()));
-    assert_eq!(program.run("2", &[("HEAPSPLIT_COLD_DIR", ".")]).1, "");
+    assert_eq!(program.run("2", &[IN_FILE]).1, "");
     let (_, report) = program.run("3", &[(STATS_VARIABLE, "1")]);
     let arrived = bytes_by_heap(&report);
     assert!(
@@ -100,19 +147,6 @@ fn the_report_counts_where_blocks_arrive() {
     let arrived = bytes_by_heap(&report);
     let hinted = ["cold", "hot", "mid-lived", "long-lived"].map(|heap| arrived[heap]);
     assert_eq!(hinted, [100, 0, 3_000_000, 104 + 200_000], "{report}");
-}
-
-#[test]
-fn a_cold_heap_in_a_file_is_paged_out_and_private_after_fork() {
-    let program = behaviour();
-    // The temporary folder may be in memory, from where nothing can be paged out.
-    let in_file = ("HEAPSPLIT_COLD_DIR", env!("CARGO_TARGET_TMPDIR"));
-    assert_eq!(
-        program.run("fork", &[in_file]),
-        ("ok\n".into(), String::new())
-    );
-    let paged_out = program.run("pageout", &[in_file, ("HEAPSPLIT_COLD_ADVICE", "pageout")]);
-    assert_eq!(paged_out, ("ok\n".into(), String::new()));
 }
 
 #[test]

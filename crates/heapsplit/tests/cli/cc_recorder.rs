@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use heapsplit_profile::{Context, Profile};
 
+use crate::cargo::arrived;
 use crate::cc::with_sources;
-use crate::tools::{Folder, assert_has};
+use crate::tools::{Folder, assert_has, repository};
 
 /// The blocks that one call of `churn` allocates.
 const CHURN: u64 = 5000;
@@ -161,7 +162,7 @@ fn what_is_in_the_profiles_place_is_not_lost() {
 fn a_write_that_fails_leaves_the_old_profile_whole() {
     let folder = with_program();
     folder.run("./app");
-    let ran = folder.run("trap '' XFSZ; ulimit -f 0; ./app");
+    let ran = folder.run("ulimit -f 0; ./app");
     assert_has(&ran.err, "cannot write");
     assert_eq!(temporaries(&folder, "heapsplit.profile"), CHURN);
     let files = folder.run("ls heapsplit.profile*").out;
@@ -199,5 +200,112 @@ fn a_profile_recorded_in_version_1_opens_whole_and_takes_more_runs() {
         payloads
             .births()
             .is_some_and(|it| it.start < 0.01 && it.end > 0.98)
+    );
+}
+
+#[test]
+fn memory_that_a_library_or_the_kernel_uses_is_never_cold() {
+    let folder = with_sources("");
+    folder.run("clang -O2 -shared -fPIC reader.c -o libreader.so");
+    let build =
+        "-O2 -D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64 handed.c -L. -lreader -Wl,-rpath,. -o app";
+    folder.run(&format!("heapsplit cc --record {build} && ./app"));
+    let profile = folder.profile("heapsplit.profile");
+    let touched = |function| allocated_in(&profile, function)[0].touched_share().unwrap();
+    assert!(touched("idle") < 0.1);
+    for function in [
+        "reached",
+        "reached_by_pointer",
+        "written",
+        "gathered",
+        "buffer",
+        "given",
+    ] {
+        assert!(touched(function) > 0.9, "{function}");
+    }
+    for options in ["", "--cold-lifetime 0s --cold-density 0.001"] {
+        folder.run(&format!(
+            "heapsplit cc --use heapsplit.profile --heaps all {options} {build}"
+        ));
+        let cold = arrived(&folder.run("HEAPSPLIT_STATS=1 ./app").err, "cold");
+        assert!(
+            cold == 1 << 20 || !options.is_empty() && cold < 1 << 20,
+            "{cold}"
+        );
+    }
+}
+
+#[test]
+fn a_profile_that_saw_little_of_its_process_says_so() {
+    let folder = with_sources("");
+    folder.run("heapsplit cc --record -O2 bundled.c -o app && ./app && ./app && HEAPSPLIT_PROFILE=all ./app malloc");
+    let notes = |name| folder.profile(name).notes().collect::<String>();
+    assert_has(&notes("heapsplit.profile"), " KiB of the 4");
+    assert!(!notes("all").contains("saw only"), "{}", notes("all"));
+    assert_has(
+        &folder.run("heapsplit show heapsplit.profile 2>&1").out,
+        "MALLOC=libc",
+    );
+    assert_has(
+        &folder
+            .run("heapsplit cc --use heapsplit.profile -O2 bundled.c")
+            .err,
+        "saw only",
+    );
+
+    // The fixture is one such run, stored by the first release that measured this.
+    folder.write(
+        "stored",
+        include_bytes!("../data/recorded-resident-v1.profile"),
+    );
+    assert_has(&notes("stored"), " KiB of the 4");
+}
+
+#[test]
+fn signal_is_watched_under_its_strict_name_too() {
+    let folder = with_sources("");
+    folder.run("heapsplit cc --record -std=c11 -O2 strict.c -o app");
+    assert_eq!(
+        folder.run("env --default-signal ./app; echo $?").out,
+        "143\n"
+    );
+    assert_eq!(
+        blocks_and_bytes(&folder.profile("heapsplit.profile"), "main"),
+        (1, 100)
+    );
+}
+
+#[test]
+fn threads_share_their_totals_and_lose_none() {
+    let folder = with_sources("");
+    folder.run("heapsplit cc --record -O2 -pthread contexts.c -o app");
+    let faults: u64 = folder
+        .run("/usr/bin/time -f %R ./app")
+        .err
+        .trim()
+        .parse()
+        .unwrap();
+    // A table for each thread would be read through at the end, at some 800 faults each.
+    assert!(faults < 30_000, "{faults}");
+    let profile = folder.profile("heapsplit.profile");
+    assert_eq!(
+        blocks_and_bytes(&profile, "walk"),
+        (5 << 13, 64 * (5 << 13))
+    );
+}
+
+#[test]
+fn a_seeded_minute_of_the_soak_passes_on_both_runtimes() {
+    let script = repository("scripts/soak.sh");
+    let on_disk = env!("CARGO_TARGET_TMPDIR");
+    let ran = Folder::new().run(&format!(
+        "TMPDIR='{on_disk}' '{}' 60 1 10",
+        script.display()
+    ));
+    assert_eq!(
+        ran.out.matches("resident MiB by quarter").count(),
+        2,
+        "{}",
+        ran.out
     );
 }

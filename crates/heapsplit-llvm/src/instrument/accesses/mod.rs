@@ -1,11 +1,13 @@
 //! Probes that count accesses to memory, and the iterations of loops, by which windows advance.
 
 mod indirect;
+mod outside;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::{Block, Instruction};
 use super::edits::Edits;
+use super::glibc::is_among;
 use super::reach::frees;
 use super::shims::is_shim;
 use crate::Module;
@@ -13,17 +15,7 @@ use crate::module::Definition;
 use crate::text::{Kind, Token, bare, number};
 
 /// Each of these touches its pointer arguments for as many bytes as its third argument says.
-const RANGE_FUNCTIONS: &[&str] = &[
-    "memcpy",
-    "memmove",
-    "memset",
-    "memcmp",
-    "bcmp",
-    "mempcpy",
-    "__memcpy_chk",
-    "__memmove_chk",
-    "__memset_chk",
-];
+const RANGE_FUNCTIONS: &[&str] = &["memcpy", "memmove", "memset", "memcmp", "bcmp", "mempcpy"];
 const RANGE_INTRINSICS: &[&str] = &["llvm.memcpy.", "llvm.memmove.", "llvm.memset."];
 /// A copy of a constant length up to this counts as a few plain accesses.
 const SHORT_RANGE: u64 = 64;
@@ -177,7 +169,7 @@ impl<'t> Prober<'_, 't> {
             })
             .collect();
         let pointers = arguments.iter().filter(|it| it.0 == b"ptr").map(|it| it.1);
-        let is_range = RANGE_FUNCTIONS.iter().any(|it| it.as_bytes() == name)
+        let is_range = is_among(name, RANGE_FUNCTIONS) && self.is_outside(name)
             || RANGE_INTRINSICS
                 .iter()
                 .any(|it| name.starts_with(it.as_bytes()));
@@ -185,8 +177,13 @@ impl<'t> Prober<'_, 't> {
             pointers.for_each(|pointer| self.touch_range(call.start, pointer, length));
         } else if !name.starts_with(b"llvm.") {
             // What a library does with a pointer is unknown, but most likely it reads.
-            if self.is_outside(name) && !frees(name) && !is_shim(name) && name != b"realloc" {
+            if self.is_outside(name)
+                && !frees(name)
+                && !is_shim(name)
+                && !is_among(name, &["realloc", "reallocarray"])
+            {
                 pointers.for_each(|pointer| self.touch(call.start, pointer, 1));
+                self.visit_outside_call(call.start, module.slice(tokens[callee].span), &arguments);
             }
             self.end_groups();
         }

@@ -1,69 +1,10 @@
-/* mimalloc, with what the runtimes need of it and its public interface lacks. This file reads its
- * private structures, which is why Cargo.toml pins its exact version. */
-#include "../src/static.c"
-
-#if MI_SECURE || MI_DEBUG || MI_PADDING || MI_SAMPLE
-#error "the fast paths below leave out mimalloc's optional checks"
-#endif
-
-/* The fast paths. Each ends by clearing the flag with which its caller passed the thread's gate
- * (see heaps/gate.rs). So the caller can jump here, and the usual case needs no stack frame. */
-
-static inline void leave(_Atomic(bool) *is_passing) {
-  atomic_store_explicit(is_passing, false, memory_order_release);
-}
-
-/* The default heap takes over when another is full. */
-static mi_decl_noinline void *allocate_anyhow(mi_theap_t *theap, size_t size, bool zeroed,
-                                              _Atomic(bool) *is_passing) {
-  void *block = zeroed ? mi_theap_zalloc(theap, size) : mi_theap_malloc(theap, size);
-  if (block == NULL) block = zeroed ? mi_zalloc(size) : mi_malloc(size);
-  leave(is_passing);
-  return block;
-}
-
-void *mix_malloc_and_leave(mi_theap_t *theap, size_t size, _Atomic(bool) *is_passing) {
-  if (size > MI_SMALL_SIZE_MAX) return allocate_anyhow(theap, size, false, is_passing);
-  mi_page_t *page = mi_theap_get_free_small_page(theap, size, false);
-  if (page->free == NULL) return allocate_anyhow(theap, size, false, is_passing);
-  void *block = _mi_page_malloc_zero(theap, page, size, false);
-  leave(is_passing);
-  return block;
-}
-
-void *mix_zalloc_and_leave(mi_theap_t *theap, size_t size, _Atomic(bool) *is_passing) {
-  return allocate_anyhow(theap, size, true, is_passing);
-}
-
-static mi_decl_noinline void free_anyhow(void *block, _Atomic(bool) *is_passing) {
-  mi_free(block);
-  leave(is_passing);
-}
-
-void mix_free_and_leave(void *block, _Atomic(bool) *is_passing) {
-  mi_page_t *page;
-  if (!mi_ptr_page_is_valid(block, "free", &page) ||
-      mi_page_xthread_id(page) != _mi_prim_thread_id() || mi_page_used(page) == 1) {
-    return free_anyhow(block, is_passing);
-  }
-  /* This is all that `mi_free_block_local` does to a plain page that does not become empty. */
-  mi_block_set_next(page, block, page->local_free);
-  page->local_free = block;
-  page->xused.used_alloc--;
-  leave(is_passing);
-}
+/* Giving empty pages back to the system. */
 
 /* Releases a thread's empty pages, with those that other threads emptied and the few that it keeps
  * of each size. Forcing `mi_theap_collect` would do so too, but would also purge every arena. */
 void mix_theap_release_empty_pages(mi_theap_t *theap) {
   mi_theap_collect(theap, false);
   _mi_theap_collect_retired(theap, true);
-}
-
-/* How many blocks the page around any address has made room for, or 0 if there is no page. */
-size_t mix_page_capacity(const void *address) {
-  const mi_page_t *page = _mi_safe_ptr_page(address);
-  return page == NULL ? 0 : page->capacity;
 }
 
 /* An arena is cut into slices of 64 KiB, and marks those that were freed and not yet purged.
