@@ -123,6 +123,34 @@ pub(super) fn align(
     Alignment { pairs, moved }
 }
 
+/// The frames of the calls to twins that have changed their order. Either the calls traded places,
+/// or the closures did, and their numbers with them. Nothing says which.
+pub(super) fn traded(
+    profiled: &[Placed],
+    present: &[Placed],
+    kind_of: impl Fn(Leads) -> Option<u64>,
+) -> Vec<u32> {
+    let mut kinds: BTreeMap<u64, [Vec<&Placed>; 2]> = BTreeMap::new();
+    for (side, calls) in [profiled, present].into_iter().enumerate() {
+        for call in calls.iter().filter(|it| it.place.is_some()) {
+            if let Some(kind) = kind_of(call.leads) {
+                kinds.entry(kind).or_default()[side].push(call);
+            }
+        }
+    }
+    let mut frames = Vec::new();
+    for [mut old, new] in kinds.into_values() {
+        old.retain(|call| new.iter().any(|it| it.leads == call.leads));
+        let mut order: Vec<_> = old.iter().map(|it| it.leads).collect();
+        order.dedup();
+        let mut rest = new.iter();
+        if !order.iter().all(|&leads| rest.any(|it| it.leads == leads)) {
+            frames.extend(old.iter().map(|it| it.id));
+        }
+    }
+    frames
+}
+
 /// The (old, new) places of the calls that pair off by order alone, sorted.
 fn anchors(groups: &BTreeMap<Leads, Group>) -> Vec<(Place, Place)> {
     let paired = groups.values().filter(|group| group.pairs_off());

@@ -41,6 +41,9 @@ pub(super) struct Mender<'m> {
     profile: &'m Profile,
     profiled: FxHashSet<u64>,
     library: FxHashSet<u64>,
+    /// Functions in which a call to one of the program's lost functions has no successor in its
+    /// place. Their lines may have slid, so a like call there could be a neighbour.
+    unsettled: FxHashSet<u64>,
     chains: FxHashMap<Gap, Option<Vec<u32>>>,
 }
 
@@ -56,14 +59,30 @@ impl<'m> Mender<'m> {
             let path = format!("{}/{}", module.folder_of(scope), module.file_of(scope));
             is_in_library(&path).then_some(function)
         });
-        Self {
+        let mut mender = Self {
+            unsettled: FxHashSet::default(),
             profiled: frames.frames.iter().map(|it| it.function).collect(),
             library: library.collect(),
             chains: FxHashMap::default(),
             calls,
             frames,
             profile,
-        }
+        };
+        mender.unsettled = mender.find_unsettled();
+        mender
+    }
+
+    fn find_unsettled(&self) -> FxHashSet<u64> {
+        let is_lost = |frame: u32| self.frames.is_outside(frame) && self.is_own(frame);
+        let has_successor = |frame: u32| match self.frames.callee_in_place_of(frame) {
+            Some(Leads::Function(callee)) => !self.profiled.contains(&callee),
+            other => other.is_some(),
+        };
+        let steps = self.profile.contexts().flat_map(|it| it.stack().windows(2));
+        steps
+            .filter(|step| is_lost(step[0]) && self.is_anchor(step[1]) && !has_successor(step[1]))
+            .map(|step| self.function(step[1]))
+            .collect()
     }
 
     fn function(&self, frame: u32) -> u64 {
@@ -129,7 +148,9 @@ impl<'m> Mender<'m> {
         if let Some(known) = self.chains.get(&gap) {
             return known.clone();
         }
-        let chain = Search::new(self, &gap).run();
+        let is_blind = self.unsettled.contains(&self.function(gap.outer))
+            && (gap.frames.first()).is_some_and(|&it| self.is_own(it));
+        let chain = (!is_blind).then(|| Search::new(self, &gap).run()).flatten();
         self.chains.insert(gap, chain.clone());
         chain
     }

@@ -57,11 +57,16 @@ pub(super) fn read(
     for (index, context) in profile.contexts().enumerate() {
         let stack = frames.without_loops(frames.past_allocator(context.stack()));
         let outcome = reader.read(&stack, false);
-        let (problem, stopped_at) = match outcome.stopped_after {
-            None => (outcome.problem, None),
-            Some(_) => salvage
-                .get_or_insert_with(|| Salvage::new(&calls, &frames, profile, &types))
-                .read(&mut reader, index, &stack, outcome),
+        let traded = stack.iter().find(|it| frames.traded.contains(it));
+        let (problem, stopped_at) = if outcome.stopped_after.is_none() && traded.is_none() {
+            (outcome.problem, None)
+        } else {
+            let salvage =
+                salvage.get_or_insert_with(|| Salvage::new(&calls, &frames, profile, &types));
+            match traded {
+                Some(&frame) => salvage.give_up(&mut reader, index, frame),
+                None => salvage.read(&mut reader, index, &stack, outcome),
+            }
         };
         collector.add(
             reader.paths(),
@@ -143,6 +148,20 @@ impl<'m> Salvage<'m> {
             (_, Some(_)) => self.missing_busy_bytes += self.mean_live_bytes(context),
         }
         (problem, self.to_blame(outer).filter(|_| !is_enough))
+    }
+
+    /// Drops a context whose paths could as well be another's.
+    fn give_up(
+        &mut self,
+        reader: &mut StackReader<'_>,
+        context: usize,
+        to_blame: u32,
+    ) -> (Option<Unmatched>, Option<u32>) {
+        reader.paths().clear();
+        if self.types[context] != AllocType::Cold {
+            self.missing_busy_bytes += self.mean_live_bytes(context);
+        }
+        (Some(Unmatched::Caller), Some(to_blame))
     }
 
     /// The first frame that is not the standard library's, since users know those best.

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use heapsplit_profile::{Frame, Profile, stack_id};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::align::{Alignment, Leads, Placed, align};
+use super::align::{Alignment, Leads, Placed, align, traded};
 use super::debug_frames::LINE_OFFSET_MASK;
 use super::frames::Frames;
 use super::spots::Spots;
@@ -30,6 +30,8 @@ pub(super) struct ProfileFrames<'a> {
     removed: Vec<bool>,
     /// For each function, its profiled calls to what it no longer calls at all.
     pub orphans: FxHashMap<u64, Vec<Placed>>,
+    /// The calls to closures that may have taken each other's names.
+    pub traded: FxHashSet<u32>,
 }
 
 impl<'a> ProfileFrames<'a> {
@@ -54,6 +56,7 @@ impl<'a> ProfileFrames<'a> {
                 .collect(),
             removed: vec![false; frames.len()],
             orphans: FxHashMap::default(),
+            traded: FxHashSet::default(),
         };
         this.match_by_place(profile);
         this.match_by_file_and_line(module, profile);
@@ -181,6 +184,14 @@ impl<'a> ProfileFrames<'a> {
                 self.spots.inlined.contains(&function),
                 |from, to| self.spots.reaches_by_tail_calls(from, to),
             );
+            if moved {
+                let twins = &self.spots.twins;
+                self.traded
+                    .extend(traded(&calls, present, |leads| match leads {
+                        Leads::Function(callee) => twins.get(&callee).copied(),
+                        _ => None,
+                    }));
+            }
             for call in &calls {
                 self.removed[call.id as usize] = !moved;
             }
@@ -193,7 +204,7 @@ impl<'a> ProfileFrames<'a> {
 
     /// What the module calls at this frame's place, whose profiled callee it does not know. That
     /// may have been renamed.
-    fn callee_in_place_of(&self, frame: u32) -> Option<Leads> {
+    pub fn callee_in_place_of(&self, frame: u32) -> Option<Leads> {
         let frame = self.frames[frame as usize];
         let place = Some((frame.line_offset, frame.column));
         let present = self.spots.calls_in.get(&frame.function)?;

@@ -24,6 +24,8 @@ pub(super) struct Spots {
     pub allocators: FxHashSet<u64>,
     /// The functions that were inlined somewhere.
     pub inlined: FxHashSet<u64>,
+    /// See [`Renaming::twins`].
+    pub twins: FxHashMap<u64, u64>,
 }
 
 impl Spots {
@@ -34,6 +36,7 @@ impl Spots {
     ) -> Result<(Self, Chains), Error> {
         let (mut spots, mut chains) = (Self::default(), Chains::default());
         let mut debug = renaming.debug_frames(module);
+        spots.twins.clone_from(&renaming.twins);
         let named = |name| guid(base_name(&unescape(name)).as_bytes());
         spots.allocators = module
             .symbols

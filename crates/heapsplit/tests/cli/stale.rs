@@ -82,6 +82,14 @@ fn new_code_gets_no_lost_contexts_hint_and_the_build_says_what_was_lost() {
 }
 
 #[test]
+fn a_renamed_function_does_not_take_the_hint_of_the_one_whose_line_it_lands_on() {
+    let edit = "sed -i 's/load_/read_/; s/^static void work.*/&\\n  \\/\\/ A remark./' main.c";
+    let (said, cold) = after(&recorded(), edit);
+    assert_eq!(cold, 0, "{said}");
+    assert_has(&said, "the profile is stale");
+}
+
+#[test]
 fn busy_memory_that_moves_to_a_cold_helper_stays_out_of_the_cold_heap() {
     let folder = with_sources("edited");
     folder.run("sed 's/busy.at. = make()/busy[at] = (long *)calloc(8, 8)/' main.c >old.c");
@@ -108,6 +116,16 @@ fn static_functions_of_one_name_stay_apart_when_their_folder_moves() {
         build("here", "--record");
         build("there", SPLIT);
         assert_eq!(cold_bytes(&folder, "./a.out"), IDLE, "{flags}");
+        // Once one is renamed, the other file's must not stand in for it.
+        folder.run(&format!(
+            "sed 's/\\<make\\>/other/' statics.c >there/idle.c &&
+             heapsplit cc {SPLIT} {flags} -DMAKER=make_idle -c there/idle.c &&
+             heapsplit cc {SPLIT} {flags} statics.c busy.o idle.o"
+        ));
+        assert!(
+            [0, IDLE].contains(&cold_bytes(&folder, "./a.out")),
+            "{flags}"
+        );
     }
 }
 
@@ -118,8 +136,17 @@ fn lambdas_are_found_again_when_a_new_one_takes_their_numbers() {
     let source = folder.read("lambdas.cpp");
     let new = "int main() {\n  repeat(1, [](int at) { busy[at] = nullptr; });";
     folder.write("lambdas.cpp", source.replace("int main() {", new));
-    folder.run(&format!("heapsplit c++ {SPLIT} -O2 lambdas.cpp"));
+    let build = format!("heapsplit c++ {SPLIT} -O2 lambdas.cpp");
+    folder.run(&build);
     assert_eq!(cold_bytes(&folder, "./a.out"), IDLE);
+
+    // Two that trade places trade numbers, which looks just as if their calls had.
+    folder.write("lambdas.cpp", source);
+    let built = folder.run(&format!(
+        "sed -i '/auto load_busy/{{h;d}}; /auto load_idle/G' lambdas.cpp && {build}"
+    ));
+    assert_eq!(cold_bytes(&folder, "./a.out"), 0);
+    assert_has(&built.err, "the profile is stale");
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod stem;
 
 use std::borrow::Cow;
 
-use heapsplit_profile::{Frame, Profile};
+use heapsplit_profile::{Frame, Profile, guid};
 pub(crate) use recorded::RecordedNames;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sources::{Catalogue, Profiled, shared_parts};
@@ -23,6 +23,8 @@ use crate::Module;
 pub(super) struct Renaming {
     subprograms: Vec<(u32, u64)>,
     profiled: FxHashMap<u64, u64>,
+    /// Functions that differ only in a closure's number are twins, and have the same value here.
+    pub twins: FxHashMap<u64, u64>,
 }
 
 impl Renaming {
@@ -37,6 +39,10 @@ impl Renaming {
         let mut pending: Vec<_> = (0..profiled.len())
             .filter(|&it| profiled[it].may_change)
             .collect();
+        // A static function that kept its plain symbol is not free for another file's namesake.
+        for (index, function) in profiled.iter().enumerate().filter(|it| !it.1.may_change) {
+            pairing.join(index, &pairing.in_own_file(function));
+        }
         // The surer rules go first, so that the last one guesses only among what is left.
         for rule in [
             Pairing::namesakes,
@@ -138,6 +144,18 @@ impl<'a> Pairing<'a> {
         }
     }
 
+    fn in_own_file(&self, function: &Profiled<'_>) -> Vec<usize> {
+        let shared = |it: usize| shared_parts(function.file(), &self.catalogue.functions[it].file);
+        let namesakes = self.catalogue.with_guid(function.guid).iter().copied();
+        let first_line = function.start.map(|it| it.1);
+        let closeness = |it: usize| {
+            let line = self.catalogue.functions[it].first_line;
+            (shared(it), Some(line) == first_line)
+        };
+        let closest = namesakes.max_by_key(|&it| closeness(it));
+        closest.filter(|&it| shared(it) > 0).into_iter().collect()
+    }
+
     fn same_instance(&self, function: &Profiled<'_>) -> Vec<usize> {
         let instance = function.tag.as_ref().map(|it| it.instance);
         self.best(function, |it| {
@@ -147,7 +165,8 @@ impl<'a> Pairing<'a> {
 
     fn likeliest(&self, function: &Profiled<'_>) -> Vec<usize> {
         let free = self.best(function, |it| self.owners[it].is_none());
-        match self.best(function, |_| true) {
+        let may_share = |it: usize| self.owners[it].is_none_or(|it| self.profiled[it].may_change);
+        match self.best(function, may_share) {
             // Merged profiles of two builds have two symbols for it.
             only if only.len() == 1 => only,
             _ => free,
@@ -171,7 +190,9 @@ impl<'a> Pairing<'a> {
         let parts_of_file = shared_parts(function.file(), &present.file);
         let folder = function.tag.as_ref().map_or("", |it| &it.folder);
         let letters = folder.bytes().zip(present.tag.folder.bytes());
-        (same_path || parts_of_file > 1).then(|| Likeness {
+        // Every file may have a static function of this name.
+        let is_elsewhere = function.is_static && function.start.is_some() && parts_of_file == 0;
+        ((same_path && !is_elsewhere) || parts_of_file > 1).then(|| Likeness {
             same_path,
             parts_of_file,
             start_of_folder: letters.take_while(|(old, new)| old == new).count(),
@@ -206,12 +227,19 @@ impl<'a> Pairing<'a> {
             renaming.profiled.insert(function.guid, id);
         }
         for (present, owner) in catalogue.functions.iter().zip(self.owners) {
-            let id = match owner {
-                Some(owner) => renaming.profiled[&profiled[owner].guid],
+            let id = match owner.map(|it| profiled[it].guid) {
+                Some(own) => *renaming.profiled.get(&own).unwrap_or(&own),
                 // Its symbol was another function's when the profile was made.
                 None if renaming.profiled.contains_key(&present.guid) => !present.guid,
                 None => continue,
             };
+            if present.is_numbered {
+                // A C++ symbol has the generic arguments already, and its tag has a lambda's line.
+                let is_rust = present.stem.key != present.stem.path;
+                let instance = if is_rust { present.tag.instance } else { 0 };
+                let kind = guid(present.stem.path.as_bytes()) ^ instance;
+                renaming.twins.insert(id, kind);
+            }
             (renaming.subprograms).extend(present.subprograms.iter().map(|&it| (it, id)));
         }
         renaming

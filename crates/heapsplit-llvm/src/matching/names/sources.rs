@@ -6,7 +6,7 @@ use heapsplit_profile::{Frame, Profile, base_name, guid};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::recorded::Tag;
-use super::stem::{Stem, may_change};
+use super::stem::{Stem, UNIQUE_MARK, may_change};
 use crate::Module;
 use crate::matching::debug_frames::DebugFrames;
 
@@ -126,6 +126,8 @@ pub(super) struct Profiled<'p> {
     pub guid: u64,
     pub stem: Stem,
     pub may_change: bool,
+    /// Whether its symbol says that it belongs to one file.
+    pub is_static: bool,
     pub tag: Option<Tag>,
     /// Its file and its first line.
     pub start: Option<(&'p str, u32)>,
@@ -144,6 +146,7 @@ impl<'p> Profiled<'p> {
                 guid: frame.function,
                 stem: Stem::of(symbol),
                 may_change: may_change(symbol),
+                is_static: symbol.contains(UNIQUE_MARK),
                 tag: profile.function_tag(frame.function).and_then(Tag::parse),
                 start: None,
                 places: Vec::new(),
