@@ -46,6 +46,24 @@ pub(super) fn members(path: &Path) -> Option<Vec<Member>> {
     Some(members)
 }
 
+/// An archive that is not thin. It has no index, since lld needs none.
+pub(super) fn of(members: &[Member]) -> Vec<u8> {
+    let mut data = b"!<arch>\n".to_vec();
+    let mut add = |name: &str, contents: &[u8]| {
+        data.extend(format!("{name:<48}{:<10}`\n", contents.len()).bytes());
+        data.extend(contents);
+        data.resize(data.len().next_multiple_of(2), b'\n');
+    };
+    let names: Vec<_> = (members.iter().map(|it| [&it.name[..], b"/\n"].concat())).collect();
+    add("//", &names.concat());
+    let mut offset = 0;
+    for (member, name) in members.iter().zip(&names) {
+        add(&format!("/{offset}"), &member.contents);
+        offset += name.len();
+    }
+    data
+}
+
 /// GNU ar can leave a stray `/` at the end of a field.
 fn number(field: &[u8]) -> Option<usize> {
     str::from_utf8(field)

@@ -83,6 +83,7 @@ fn flags_for(jobs: &Jobs, linker: &Path) -> Vec<OsString> {
     }
     let mut ld_path = OsString::from("--ld-path=");
     ld_path.push(linker);
+    let is_bare = jobs.links || jobs.has_outside_assembler;
     let flags = [
         ("-fuse-ld=lld", true),
         ("-fdebug-info-for-profiling", true),
@@ -90,8 +91,8 @@ fn flags_for(jobs: &Jobs, linker: &Path) -> Vec<OsString> {
         ("-flto=full", !jobs.refuses_lto),
         // An object with machine code beside its bitcode suits any `ar`, `nm` and `ranlib`, while
         // bare bitcode needs ones as new as clang, which build systems do not always find.
-        ("-ffat-lto-objects", !jobs.refuses_lto && !jobs.links),
-        ("-fno-fat-lto-objects", jobs.links),
+        ("-ffat-lto-objects", !jobs.refuses_lto && !is_bare),
+        ("-fno-fat-lto-objects", is_bare),
     ];
     let flags = flags.iter().filter(|it| it.1).map(|it| it.0.into());
     flags.chain([ld_path]).collect()

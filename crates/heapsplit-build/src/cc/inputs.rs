@@ -6,9 +6,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use object::Object;
-
 use super::archive;
+use super::fat::{self, holds_bitcode};
 use super::link_options::file_name;
 use crate::{Error, is_bitcode};
 
@@ -44,6 +43,7 @@ impl Merged {
     pub(super) fn new(
         bitcode: Vec<u8>,
         trace: &[u8],
+        stand_ins: &StandIns,
         save: impl Fn(&str, &[u8]) -> Result<OsString, Error>,
     ) -> Result<Option<Self>, Error> {
         let mut merged = Self {
@@ -52,6 +52,7 @@ impl Merged {
             opaque: BTreeSet::new(),
         };
         for (path, members) in loaded_files(trace) {
+            let path = stand_ins.get(path).map_or(path, PathBuf::as_path);
             merged.sort_input(path, &members, &save)?;
         }
         Ok((!merged.replaced.is_empty() && is_bitcode(&merged.bitcode)).then_some(merged))
@@ -111,10 +112,25 @@ impl Merged {
     }
 }
 
-/// Bare, or beside machine code.
-fn holds_bitcode(contents: &[u8]) -> bool {
-    let has_section = |it: object::File<'_>| it.section_by_name(".llvm.lto").is_some();
-    is_bitcode(contents) || object::File::parse(contents).is_ok_and(has_section)
+/// For each copy that lld reads in place of an input, that input. See [`fat`].
+pub(super) type StandIns = BTreeMap<PathBuf, PathBuf>;
+
+/// `trace` is what lld printed, and `save` keeps a file.
+pub(super) fn stand_ins(
+    trace: &[u8],
+    save: impl Fn(&str, &[u8]) -> Result<OsString, Error>,
+) -> Result<StandIns, Error> {
+    let mut copies = StandIns::new();
+    for (path, members) in loaded_files(trace) {
+        let name = file_name(path.as_os_str());
+        if !name.contains(".so")
+            && let Some(contents) = fat::stand_in(path, !members.is_empty())
+        {
+            let copy = save(&format!("input-{}", copies.len()), &contents)?;
+            copies.insert(copy.into(), path.into());
+        }
+    }
+    Ok(copies)
 }
 
 /// Reads lld's `--trace`: a line for each file, or `ARCHIVE(MEMBER)`.

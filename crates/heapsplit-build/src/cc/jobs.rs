@@ -13,6 +13,8 @@ pub(super) struct Jobs {
     /// Whether the last word on the matter was `-fno-lto`.
     pub refuses_lto: bool,
     pub has_line_tables: bool,
+    /// Whether another program assembles, which warns of a section that it does not know.
+    pub has_outside_assembler: bool,
 }
 
 impl Jobs {
@@ -34,7 +36,9 @@ impl Jobs {
                 // With -emit-llvm the user wants the bitcode itself, and clang keeps its use lists.
                 let for_lto = has("-emit-llvm-bc") && !has("-emit-llvm-uselists");
                 jobs.builds |= for_lto || has("-emit-obj");
-                jobs.refuses_lto |= value("-flto=").is_none();
+                // The preprocessor, as for an assembly file, is never told of LTO.
+                jobs.refuses_lto |= value("-flto=").is_none() && !has("-E");
+                jobs.has_outside_assembler |= has("-no-integrated-as");
                 let kind = value("-debug-info-kind=");
                 jobs.has_line_tables |= kind.is_some_and(|it| it != "line-directives-only");
             } else if has("--eh-frame-hdr") {

@@ -9,13 +9,18 @@ use heapsplit_runtime::MALLOC_FAMILY;
 use tempfile::TempDir;
 
 use super::arguments::{expand, quote};
+use super::inputs::{self, StandIns};
 use super::link_options::{self, is_allocator, names};
 use super::{Merged, Toolchain, dependencies};
 use crate::Error;
 use crate::error::at;
 
-/// Has lld take the bitcode of an object that also holds machine code.
-const USE_BITCODE: &str = "--fat-lto-objects";
+/// Has lld take the bitcode of the objects that also hold machine code.
+fn using_bitcode(stand_ins: &StandIns) -> Vec<OsString> {
+    let copies = stand_ins.iter();
+    let remapped = copies.map(|(copy, input)| link_options::replacing(input, copy));
+    remapped.chain(["--fat-lto-objects".into()]).collect()
+}
 
 /// What a link makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,19 +89,32 @@ impl Link {
 
     /// Links without any change.
     pub fn as_given(&self) -> Result<(), Error> {
-        // A relocatable object would otherwise hold its inputs' bitcode end to end.
-        let is_partial = (self.arguments.iter()).any(|it| it == "-r" || it == "--relocatable");
-        let added = is_partial.then(|| USE_BITCODE.into());
-        self.run(&[&self.arguments, added.as_slice()].concat())
+        let added = match self.product() {
+            // The bitcode of a library's objects may need LTO, as its checks of control flow do.
+            Product::Library => using_bitcode(&self.stand_ins()?),
+            _ => Vec::new(),
+        };
+        self.run(&[&self.arguments[..], &added].concat())
+    }
+
+    /// Asks lld which files it would load, and stops it before it does any work.
+    fn stand_ins(&self) -> Result<StandIns, Error> {
+        let mut command = self.command(&self.arguments)?;
+        command.args(["--lto-emit-llvm", "--lto-O0", "--trace", "-o"]);
+        command.arg(self.scratch.path().join("unused.bc"));
+        let output = command.output().map_err(at(&self.lld))?;
+        inputs::stand_ins(&output.stdout, |name, it| self.save(name, it))
     }
 
     /// Has lld merge and optimise the bitcode. `None` if there is none.
     pub fn merge(&self) -> Result<Option<Merged>, Error> {
         link_options::check_supported(&self.arguments)?;
         let module = self.scratch.path().join("merged.bc");
-        let mut command = self.command(&self.arguments)?;
+        let stand_ins = self.stand_ins()?;
+        let mut command =
+            self.command(&[self.arguments.clone(), using_bitcode(&stand_ins)].concat())?;
         command
-            .args([USE_BITCODE, "--lto-emit-llvm", "--trace", "-o"])
+            .args(["--lto-emit-llvm", "--trace", "-o"])
             .arg(&module);
         let output = command.output().map_err(at(&self.lld))?;
         if !output.status.success() {
@@ -107,7 +125,9 @@ impl Link {
             ));
         }
         let bitcode = fs::read(module).unwrap_or_default();
-        Merged::new(bitcode, &output.stdout, |name, it| self.save(name, it))
+        Merged::new(bitcode, &output.stdout, &stand_ins, |name, it| {
+            self.save(name, it)
+        })
     }
 
     /// Links with `objects` in place of the bitcode, and `extra` arguments at the end. Unless
@@ -138,7 +158,7 @@ impl Link {
             arguments.extend(
                 remains
                     .into_iter()
-                    .chain([link_options::leaving_out(&path)]),
+                    .chain([link_options::replacing(&path, "/dev/null".as_ref())]),
             );
         }
         arguments.extend(

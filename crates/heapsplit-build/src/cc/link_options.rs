@@ -87,8 +87,8 @@ pub(super) fn with_short_libraries(arguments: Vec<OsString>) -> Vec<OsString> {
     short
 }
 
-/// The option that makes lld pass over a file, whatever names it. lld reads the path as a pattern.
-pub(super) fn leaving_out(path: &Path) -> OsString {
+/// The option that makes lld read `with` in place of a file, whatever names it. lld reads the path as a pattern.
+pub(super) fn replacing(path: &Path, with: &Path) -> OsString {
     let mut option = b"--remap-inputs=".to_vec();
     for &byte in path.as_os_str().as_bytes() {
         match byte {
@@ -96,7 +96,8 @@ pub(super) fn leaving_out(path: &Path) -> OsString {
             _ => option.push(byte),
         }
     }
-    option.extend(b"=/dev/null");
+    option.push(b'=');
+    option.extend(with.as_os_str().as_bytes());
     OsStr::from_bytes(&option).to_owned()
 }
 

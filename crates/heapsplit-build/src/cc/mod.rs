@@ -8,6 +8,7 @@ mod archive;
 mod arguments;
 mod compile;
 mod dependencies;
+mod fat;
 mod inputs;
 mod jobs;
 mod link;

@@ -29,6 +29,7 @@ fn every_spelling_of_a_build_gives_a_recorder() {
         "-fno-lto -flto=thin m.c k.c",
         "-g -g0 m.c k.c",
         "m.o in.ld",
+        "m.c k.c -x assembler-with-cpp /dev/null -Wa,--noexecstack",
         "m.o -L. -Wl,--whole-archive,--library=k,--no-whole-archive -rdynamic",
         "m.o -L. -Wl,--whole-archive,-Bstatic,--library,k,-Bdynamic,--no-whole-archive",
         "@<(echo m.c k.c)",
@@ -65,6 +66,45 @@ fn objects_suit_tools_that_cannot_read_their_bitcode() {
     assert!(!built.err.contains("libk.a"), "{}", built.err);
     folder.run(&format!(
         "{CC} -r m.o k.o -o both.o; {CC} both.o && ./a.out"
+    ));
+}
+
+#[test]
+fn objects_whose_bitcode_is_out_of_date_or_anothers_are_linked_as_machine_code() {
+    let folder = two_sources();
+    folder.write(
+        "g.c",
+        "void *grab(void); int main(void) { return !grab(); }",
+    );
+    folder.write("e.c", "int extra;");
+    folder.run(&format!("{CC} -c m.c k.c g.c e.c"));
+    for (making, inputs) in [
+        ("objcopy --redefine-sym make=grab k.o new.o", "g.o new.o"),
+        (
+            "llvm-objcopy-22 --redefine-sym make=grab k.o new.o",
+            "g.o new.o",
+        ),
+        (
+            "ld -r k.o e.o -o new.o && ar rcT libk.a m.o new.o",
+            "-L. -lk",
+        ),
+        (
+            "clang-22 -flto=thin -ffat-lto-objects -c k.c -o new.o",
+            "m.o new.o",
+        ),
+    ] {
+        let built = folder.run(&format!("{making} && {CC} {inputs} && ./a.out"));
+        assert_has(&built.err, "new.o");
+    }
+    let assembled = folder.run(&format!("{CC} -fno-integrated-as -c k.c"));
+    assert_eq!(assembled.err, "");
+}
+
+#[test]
+fn a_shared_library_is_optimised_as_a_whole() {
+    let folder = two_sources();
+    folder.run(&format!(
+        "{CC} -fPIC -fvisibility=hidden -c k.c && {CC} -shared k.o -o k.so && ! nm k.so | grep -w make"
     ));
 }
 
