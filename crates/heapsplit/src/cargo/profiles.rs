@@ -11,6 +11,7 @@ use heapsplit_build::cargo::Project;
 use heapsplit_profile::demangle;
 
 use crate::files;
+use crate::pipeline::inform;
 
 pub(super) const SHARED: &str = "heapsplit.profile";
 
@@ -29,13 +30,31 @@ fn shared_is_from(name: &str) -> bool {
     })
 }
 
-/// The file to build from. A shared one of this executable may have been brought from production.
+/// Whether the shared file is this executable's, and has something that its own file has not. It
+/// may have been brought from production.
+fn shared_is_newer(name: &str) -> bool {
+    let written = |path: &Path| fs::metadata(path).and_then(|it| it.modified()).ok();
+    let (shared, own) = (Path::new(SHARED), own_file(name));
+    written(shared) >= written(&own)
+        && fs::read(shared).ok() != fs::read(own).ok()
+        && shared_is_from(name)
+}
+
+/// The file to build from.
 pub(super) fn to_use(project: &Project) -> PathBuf {
     let own = own_file(project.name());
     let is_anothers = || project.siblings().iter().any(|it| shared_is_from(it));
     match project.siblings() {
         [] => SHARED.into(),
-        _ if shared_is_from(project.name()) => SHARED.into(),
+        _ if shared_is_newer(project.name()) => {
+            if own.exists() {
+                let own = own.display();
+                inform(format_args!(
+                    "note: using {SHARED}, which is newer than {own}"
+                ));
+            }
+            SHARED.into()
+        }
         _ if own.exists() || is_anothers() => own,
         _ => SHARED.into(),
     }
@@ -59,8 +78,17 @@ pub(super) fn sharing<T>(project: &Project, record: impl FnOnce() -> Result<T>) 
         .iter()
         .map(String::as_str)
         .chain([project.name()]);
-    if let Some(owner) = names.find(|it| shared_is_from(it)) {
-        copy(Path::new(SHARED), &own_file(owner))?;
+    if let Some(owner) = names.find(|it| shared_is_newer(it)) {
+        let own = own_file(owner);
+        if own.exists() {
+            let older = own.with_added_extension("old");
+            copy(&own, &older)?;
+            let (own, older) = (own.display(), older.display());
+            inform(format_args!(
+                "note: {SHARED} takes the place of {own}, which is now {older}"
+            ));
+        }
+        copy(Path::new(SHARED), &own)?;
     }
     let result = record()?;
     copy(&own_file(project.name()), Path::new(SHARED))?;
