@@ -51,7 +51,7 @@ build_package() (
   source=$PWD/$name
   cd "$folder"
   case $name/$kind in
-    lz4/make) make -C programs CC="$CC" lz4 ;;
+    lz4/make) make -C lib CC="$CC" liblz4.a && make -C programs CC="$CC" LDFLAGS=-L../lib lz4 ;;
     */make) make CC="$CC" ;;
     */CMake) cmake -G Ninja -DCMAKE_BUILD_TYPE=Release "$source" && ninja ;;
     */Meson) meson setup --buildtype release -Dtests=false . "$source" && ninja ;;

@@ -59,9 +59,10 @@ impl Folder {
             "{ours}:/usr/lib/llvm-22/bin:{}",
             std::env::var("PATH").unwrap()
         );
-        let mut shell = Command::new("bash");
+        // Under `nohup`, the signals that tests send would be ignored.
+        let mut shell = Command::new("env");
         shell
-            .args(["-o", "pipefail", "-c", command])
+            .args(["--default-signal", "bash", "-o", "pipefail", "-c", command])
             .current_dir(self.0.path())
             .env("PATH", path);
         let output = shell.env("RUST_BACKTRACE", "0").output().unwrap();
