@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AllocType, CallId, Callee, Context, ContextId, FunctionId, Program, Unlisted};
+use crate::{
+    AllocType, CallId, Callee, Context, ContextId, Error, FunctionId, Node, Program, Unlisted,
+};
 
 /// Which copies to make, where their calls go and which hints they pass.
 ///
@@ -199,42 +201,78 @@ impl Plan {
         self.lower_bound
     }
 
-    /// The copy that `context` runs in at each of its frames, and the hint that it reaches.
+    /// One copy of `function`. Unlike indexing [`copies`](Self::copies), this cannot panic. It is
+    /// `None` also for the original of a function that the plan leaves alone.
+    pub fn copy(&self, function: FunctionId, copy: u32) -> Option<&CopyPlan> {
+        self.copies(function).get(copy as usize)
+    }
+
+    /// The hint that a path of calls, outermost first, reaches from the original of its first
+    /// function. For a context, pass its [`frames`](Context::frames).
+    ///
+    /// # Errors
+    /// If the frames are not a path through `program` that ends in an allocation.
+    pub fn hint_for(&self, program: &Program, frames: &[CallId]) -> Result<AllocType, Error> {
+        program.check_path(frames)?;
+        let context = Context::new(frames, AllocType::NotCold, 0);
+        Ok(self.trace(program, context, |_, _| {}))
+    }
+
+    /// The copy of `callee` that a call reaches.
+    pub(crate) fn target(&self, program: &Program, node: Node, callee: FunctionId) -> u32 {
+        let body = self.copy(program.caller(node.call()), node.copy());
+        body.map_or(0, |body| body.target(node.call(), callee))
+    }
+
+    /// The hint that an allocation passes.
+    pub(crate) fn hint(&self, program: &Program, node: Node) -> AllocType {
+        let body = self.copy(program.caller(node.call()), node.copy());
+        body.map_or(AllocType::NotCold, |body| body.hint(node.call()))
+    }
+
+    /// One copy of `function`, which is added if the plan does not list it yet.
+    pub(crate) fn copy_mut(&mut self, function: FunctionId, copy: u32) -> &mut CopyPlan {
+        let copies = &mut self.functions[function.index()].copies;
+        copies.resize(copies.len().max(copy as usize + 1), CopyPlan::default());
+        &mut copies[copy as usize]
+    }
+
+    /// The copy that a context is shown to start in. An open one also applies in all the others.
+    pub(crate) fn first_copy(&self, program: &Program, context: Context<'_>) -> u32 {
+        match context.open {
+            true => self.functions[program.caller(context.frames[0]).index()].fallback,
+            false => 0,
+        }
+    }
+
+    /// Visits the copy that `context` runs in at each of its frames, and returns its hint.
     pub(crate) fn trace(
         &self,
         program: &Program,
         context: Context<'_>,
         visit: impl FnMut(FunctionId, u32),
     ) -> AllocType {
-        let first = &self.functions[program.caller(context.frames[0]).index()];
-        self.trace_from(
-            program,
-            context,
-            if context.open { first.fallback } else { 0 },
-            visit,
-        )
+        let start = self.first_copy(program, context);
+        self.hint(program, self.end_from(program, context, start, visit))
     }
 
-    pub(crate) fn trace_from(
+    /// Follows `context` from a copy of its first function, and returns the allocation it reaches.
+    pub(crate) fn end_from(
         &self,
         program: &Program,
         context: Context<'_>,
         mut copy: u32,
         mut visit: impl FnMut(FunctionId, u32),
-    ) -> AllocType {
+    ) -> Node {
         let mut function = program.caller(context.frames[0]);
         for pair in context.frames.windows(2) {
             visit(function, copy);
             let callee = program.caller(pair[1]);
-            copy = self
-                .copies(function)
-                .get(copy as usize)
-                .map_or(0, |c| c.target(pair[0], callee));
+            copy = (self.copy(function, copy)).map_or(0, |body| body.target(pair[0], callee));
             function = callee;
         }
         visit(function, copy);
-        let last = self.copies(function).get(copy as usize);
-        last.map_or(AllocType::NotCold, |last| last.hint(context.allocation()))
+        Node::new(context.allocation(), copy)
     }
 }
 
@@ -264,8 +302,32 @@ impl CopyPlan {
 
     /// The hint that the allocation `call` passes in this copy.
     pub fn hint(&self, call: CallId) -> AllocType {
+        self.listed_hint(call).unwrap_or_default()
+    }
+
+    pub(crate) fn listed_hint(&self, call: CallId) -> Option<AllocType> {
         let found = self.hints.binary_search_by_key(&call, |hint| hint.call);
-        found.map_or(AllocType::NotCold, |index| self.hints[index].alloc_type)
+        found.ok().map(|index| self.hints[index].alloc_type)
+    }
+
+    /// The routes of one call. Only an indirect call can have several.
+    pub(crate) fn routes_of(&self, call: CallId) -> impl Iterator<Item = &Route> {
+        let first = self.routes.partition_point(|route| route.call < call);
+        (self.routes[first..].iter()).take_while(move |route| route.call == call)
+    }
+
+    pub(crate) fn set_target(&mut self, call: CallId, callee: FunctionId, copy: u32) {
+        match (self.routes).binary_search_by_key(&(call, callee), |it| (it.call, it.callee)) {
+            Ok(index) => self.routes[index].copy = copy,
+            Err(index) => self.routes.insert(index, Route { call, callee, copy }),
+        }
+    }
+
+    pub(crate) fn set_hint(&mut self, call: CallId, alloc_type: AllocType) {
+        match self.hints.binary_search_by_key(&call, |hint| hint.call) {
+            Ok(index) => self.hints[index].alloc_type = alloc_type,
+            Err(index) => self.hints.insert(index, Hint { call, alloc_type }),
+        }
     }
 
     pub(crate) fn is_unedited(&self) -> bool {

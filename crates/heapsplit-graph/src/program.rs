@@ -167,6 +167,27 @@ impl Program {
             .sum()
     }
 
+    pub(crate) fn check_path(&self, frames: &[CallId]) -> Result<(), Error> {
+        for pair in frames.windows(2) {
+            self.check_step(pair[0], pair[1])?;
+        }
+        let &last = frames.last().ok_or(Error::NoAllocation)?;
+        match self.call(last).ok_or(Error::UnknownCall(last))? {
+            (_, Callee::Allocator) => Ok(()),
+            _ => Err(Error::NoAllocation),
+        }
+    }
+
+    pub(crate) fn check_step(&self, outer: CallId, inner: CallId) -> Result<(), Error> {
+        let (_, callee) = self.call(outer).ok_or(Error::UnknownCall(outer))?;
+        let (function, _) = self.call(inner).ok_or(Error::UnknownCall(inner))?;
+        match callee {
+            Callee::Allocator => Err(Error::BrokenPath(outer, inner)),
+            Callee::Direct(target) if target != function => Err(Error::BrokenPath(outer, inner)),
+            _ => Ok(()),
+        }
+    }
+
     // The rest take ids that were checked on their way in.
 
     pub(crate) fn function_count(&self) -> usize {

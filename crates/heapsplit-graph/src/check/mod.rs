@@ -1,36 +1,12 @@
 //! The checker: it walks every context through a plan, and shares no logic with the planner.
 
+mod fault;
 mod open;
 mod shape;
 
-use crate::{AllocType, CallId, Context, ContextGraph, ContextId, FunctionId, Plan, Unlisted};
+pub use fault::Fault;
 
-/// Something wrong with a plan.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Fault {
-    /// The plan cannot be applied to this function; the text says why.
-    #[error("function {0}: {1}")]
-    Malformed(FunctionId, &'static str),
-    /// What the plan records about itself is impossible; the text says what.
-    #[error("the plan is damaged: {0}")]
-    Damaged(&'static str),
-    /// The plan's list of missed or outvoted contexts names one that does not exist.
-    #[error("the plan names context {0}, which does not exist")]
-    UnknownContext(ContextId),
-    /// The context reaches a hint that is not its own.
-    #[error("context {0} is wrongly hinted {1}")]
-    WrongHint(ContextId, AllocType),
-    /// The context stays not-cold, and the plan gives no reason.
-    #[error("context {0} misses its hint, and the plan does not say why")]
-    UnexplainedMiss(ContextId),
-    /// A path that no context asked a hint for reaches one at this allocation call.
-    #[error("allocation call {0} passes a hint that no context asked for")]
-    UnaskedHint(CallId),
-    /// The contexts outvoted at this allocation call hold more bytes than the plan's share allows.
-    #[error("allocation call {0} outvotes too many bytes")]
-    Outvoted(CallId),
-}
+use crate::{AllocType, CallId, Context, ContextGraph, ContextId, Plan, Unlisted};
 
 /// Confirms that `plan` can be applied, that no context reaches a wrong hint, and that every
 /// context that misses its hint is listed with a reason. Open contexts are followed from every

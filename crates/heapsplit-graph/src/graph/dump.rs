@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
-use super::{ContextGraph, Edge, Node};
+use super::{ContextGraph, Node};
 use crate::{AllocType, AllocTypes, CallId, ContextId};
 
 /// The part of a graph to show.
@@ -22,7 +22,8 @@ pub enum Scope {
 #[derive(Default)]
 struct View {
     nodes: BTreeMap<Node, Vec<ContextId>>,
-    edges: BTreeMap<Edge, Vec<ContextId>>,
+    /// The keys are (caller, callee).
+    edges: BTreeMap<(Node, Node), Vec<ContextId>>,
 }
 
 /// Graphviz refuses very long strings, so a tooltip lists only this many ids.
@@ -46,15 +47,15 @@ impl ContextGraph {
         let view = self.view(scope);
         fmt::from_fn(move |f| {
             let mut lines: BTreeMap<Node, Vec<_>> = BTreeMap::new();
-            for (edge, ids) in &view.edges {
+            for (&(caller, callee), ids) in &view.edges {
                 lines
-                    .entry(edge.callee)
+                    .entry(callee)
                     .or_default()
-                    .push(("caller", edge.caller, ids));
+                    .push(("caller", caller, ids));
                 lines
-                    .entry(edge.caller)
+                    .entry(caller)
                     .or_default()
-                    .push(("callee", edge.callee, ids));
+                    .push(("callee", callee, ids));
             }
             for (&node, ids) in &view.nodes {
                 let kind = if self.is_allocation(node) {
@@ -106,16 +107,20 @@ impl ContextGraph {
                 write!(f, "\\n{types}\", shape={shape}, style=\"{style}\", ")?;
                 writeln!(f, "fillcolor=\"{}\", {}];", colour(types), tooltip(ids))?;
             }
-            for (edge, ids) in &view.edges {
+            for ((caller, callee), ids) in &view.edges {
                 let colour = colour(self.types_of(ids));
                 writeln!(
                     f,
-                    "  {edge} [color=\"{colour}\", penwidth=2, {}];",
+                    "  {caller} -> {callee} [color=\"{colour}\", penwidth=2, {}];",
                     tooltip(ids)
                 )?;
             }
             writeln!(f, "}}")
         })
+    }
+
+    fn types_of(&self, contexts: &[ContextId]) -> AllocTypes {
+        contexts.iter().map(|&id| self.get(id).alloc_type).collect()
     }
 
     fn view(&self, scope: Scope) -> View {
@@ -135,7 +140,7 @@ impl ContextGraph {
             for callee in self.path(id) {
                 note(view.nodes.entry(callee).or_default(), id);
                 if let Some(caller) = previous.replace(callee) {
-                    note(view.edges.entry(Edge { caller, callee }).or_default(), id);
+                    note(view.edges.entry((caller, callee)).or_default(), id);
                 }
             }
         }

@@ -11,10 +11,12 @@ impl ContextGraph {
     /// # Errors
     /// Names the first rule that is broken.
     pub fn check_edge(&self, edge: Edge) -> Result<(), Error> {
-        self.find_edge(edge.caller, edge.callee)
-            .ok_or(Error::UnknownEdge(edge))?;
-        require(!self.edge_types(edge).is_empty(), edge, "has no context")?;
-        let listed = self.caller_edges(edge.callee).any(|other| other == edge);
+        require(
+            !self.try_edge_types(edge)?.is_empty(),
+            edge,
+            "has no context",
+        )?;
+        let listed = self.index().reversed.contains(&(edge.callee, edge.caller));
         require(listed, edge, "is missing from its callee's caller edges")
     }
 

@@ -1,24 +1,34 @@
-//! The context graph's state: the contexts, and the function copy that each frame runs in.
+//! The context graph's state: the contexts, the machine that they run on, and where each frame runs.
 //!
-//! Nodes and edges are derived from that state, so they cannot drift from it.
+//! The *machine* is the cloned program, stored as a [`Plan`]: each copy of a function with its
+//! routes and hints. It answers for the calls that no context shows. Nodes and edges are an index
+//! over the frames, so they cannot drift from the contexts.
 
-mod cloning;
+mod clones;
+mod contexts;
 mod dump;
-mod edges;
+mod handles;
+mod index;
 mod invariants;
+mod machine;
+mod moving;
+mod queries;
 mod to_plan;
+mod visit;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use clones::Lineage;
 pub use dump::Scope;
-use edges::EdgeIndex;
-pub use edges::{Edge, Node};
+pub use handles::{Edge, Node};
+use index::Index;
+pub(crate) use machine::OnTwoTargets;
+use rustc_hash::FxHashSet;
+pub use visit::Typed;
 
-use crate::{AllocType, CallId, Callee, Context, ContextId, Error, FunctionId, Program};
-
-/// Keeps every position in the frame table, and every index derived from one, within a `u32`.
-const MAX_FRAMES: usize = 1 << 31;
+use crate::plan::FunctionPlan;
+use crate::{AllocType, CallId, Context, ContextId, Error, Plan, Program};
 
 /// The calling contexts of a [`Program`], seen as a graph of calls.
 ///
@@ -28,20 +38,33 @@ const MAX_FRAMES: usize = 1 << 31;
 pub struct ContextGraph {
     program: Arc<Program>,
     records: Vec<Record>,
-    /// The frames of all contexts, one context after another.
+    /// The calls of all contexts, one context after another.
     frames: Vec<CallId>,
-    /// For each frame, the copy of its function that it runs in. Frames past its end run in originals.
-    placement: Vec<u32>,
-    /// For each function, the copy that each of copies 1, 2, … was cloned from.
-    cloned_from: Vec<Vec<u32>>,
+    /// The last plan, with the client's clones, targets and hints added. Only its `functions` are
+    /// kept current; the rest describes the plan as it was.
+    machine: Plan,
+    /// For each function, where each of its copies 1, 2, … came from.
+    lineage: Vec<Vec<Lineage>>,
+    /// For each function, how many of its copies have not been removed.
+    copy_counts: Vec<u32>,
+    /// For each entry of `frames`, the copy that it runs in. Those past the end run in originals.
+    /// It is `None` from a plan until the next edit, because the machine then says it all.
+    placement: Option<Vec<u32>>,
+    /// The allocation nodes whose contexts have changed since the machine's hint was chosen.
+    outdated_hints: FxHashSet<Node>,
+    /// How many edits there have been.
+    edits: u64,
     /// Built at the first query and kept current from then on. Planning alone never pays for it.
-    index: OnceLock<EdgeIndex>,
+    index: OnceLock<Index>,
 }
 
+/// One context. Its calls are `start..end` of the graph's `frames`.
 #[derive(Clone, Debug)]
 struct Record {
     start: u32,
     end: u32,
+    /// How many unused entries lie just before `start`, for callers that are added later.
+    spare: u32,
     bytes: u64,
     worth: u64,
     alloc_type: AllocType,
@@ -53,18 +76,41 @@ impl Record {
     fn span(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
+
+    fn len(&self) -> u32 {
+        self.end - self.start
+    }
+}
+
+/// One frame of one context.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Frame {
+    context: ContextId,
+    /// Counts outward from 0 at the allocation, so it holds when outer frames come or go.
+    height: u32,
+}
+
+impl Frame {
+    fn new(context: ContextId, height: u32) -> Self {
+        Self { context, height }
+    }
 }
 
 impl ContextGraph {
     /// A graph with no contexts yet. It takes the [`Program`] itself, or a shared one.
     pub fn new(program: impl Into<Arc<Program>>) -> Self {
         let program: Arc<Program> = program.into();
+        let untouched = vec![FunctionPlan::default(); program.function_count()];
         Self {
-            cloned_from: vec![Vec::new(); program.function_count()],
+            machine: Plan::new(&program, untouched),
+            lineage: vec![Vec::new(); program.function_count()],
+            copy_counts: vec![1; program.function_count()],
             program,
             records: Vec::new(),
             frames: Vec::new(),
-            placement: Vec::new(),
+            placement: Some(Vec::new()),
+            outdated_hints: FxHashSet::default(),
+            edits: 0,
             index: OnceLock::new(),
         }
     }
@@ -74,57 +120,9 @@ impl ContextGraph {
         &self.program
     }
 
-    /// Adds a context, running in the original functions. This makes or updates its edges.
-    ///
-    /// # Errors
-    /// If the frames are not a path through the program that ends in an allocation.
-    pub fn add_context(&mut self, context: Context<'_>) -> Result<ContextId, Error> {
-        self.check_path(context.frames)?;
-        let (start, end) = (self.frames.len(), self.frames.len() + context.frames.len());
-        if end > MAX_FRAMES {
-            return Err(Error::TooLarge);
-        }
-        self.frames.extend_from_slice(context.frames);
-
-        self.records.push(Record {
-            start: start as u32,
-            end: end as u32,
-            bytes: context.bytes,
-            worth: context.bytes,
-            alloc_type: context.alloc_type,
-            open: context.open,
-            removed: false,
-        });
-        self.update_index(start..end, EdgeIndex::insert);
-        Ok(ContextId(self.records.len() as u32 - 1))
-    }
-
-    /// Removes a context, and with it every edge that carried no other.
-    ///
-    /// # Errors
-    /// If the graph has no such context.
-    pub fn remove_context(&mut self, id: ContextId) -> Result<(), Error> {
-        let span = self.record(id).ok_or(Error::UnknownContext(id))?.span();
-        self.update_index(span, EdgeIndex::remove);
-        self.records[id.index()].removed = true;
-        Ok(())
-    }
-
-    /// Says what a context's hint is worth, which decides the hints to keep under a
-    /// [growth limit](crate::Options::max_growth). At first it is the bytes that it allocated, but
-    /// the bytes that it holds at a time are a better guide, if they are known.
-    ///
-    /// # Errors
-    /// If the graph has no such context.
-    pub fn set_worth(&mut self, id: ContextId, worth: u64) -> Result<(), Error> {
-        self.record(id).ok_or(Error::UnknownContext(id))?;
-        self.records[id.index()].worth = worth;
-        Ok(())
-    }
-
     /// The context with this id, unless it was removed.
     pub fn context(&self, id: ContextId) -> Option<Context<'_>> {
-        self.record(id).map(|_| self.get(id))
+        self.record(id).ok().map(|_| self.get(id))
     }
 
     /// Every context, in order of id.
@@ -136,16 +134,44 @@ impl ContextGraph {
 
     /// The nodes that a context runs through, outermost first.
     pub fn path(&self, id: ContextId) -> impl Iterator<Item = Node> {
-        self.record(id)
-            .map_or(0..0, Record::span)
-            .map(|position| self.node_at(position))
+        let span = self.record(id).map_or(0..0, Record::span);
+        let mut previous = None;
+        span.map(move |position| {
+            let call = self.frames[position];
+            let copy = match (&self.placement, previous) {
+                (Some(placement), _) => placement.get(position).copied().unwrap_or(0),
+                (None, Some(caller)) => {
+                    (self.machine).target(&self.program, caller, self.program.caller(call))
+                }
+                (None, None) => self.machine.first_copy(&self.program, self.get(id)),
+            };
+            *previous.insert(Node::new(call, copy))
+        })
     }
 
-    /// How many copies of `function` exist, the original included.
-    pub fn copy_count(&self, function: FunctionId) -> u32 {
-        self.cloned_from
-            .get(function.index())
-            .map_or(0, |clones| clones.len() as u32 + 1)
+    /// Replaces all clones, targets and hints with the plan's, and runs every context through them.
+    ///
+    /// An open context is shown starting in the copy that serves unprofiled callers.
+    ///
+    /// # Errors
+    /// If the plan was not made for this program.
+    pub fn apply_plan(&mut self, plan: &Plan) -> Result<(), Error> {
+        plan.check_fits(&self.program)?;
+        self.adopt(plan.clone());
+        Ok(())
+    }
+
+    /// Applies a plan that is known to fit.
+    pub(crate) fn adopt(&mut self, plan: Plan) {
+        for (lineage, planned) in self.lineage.iter_mut().zip(&plan.functions) {
+            *lineage = vec![Lineage::PLANNED; planned.copies.len().saturating_sub(1)];
+        }
+        self.copy_counts = self.lineage.iter().map(|it| it.len() as u32 + 1).collect();
+        self.machine = plan;
+        self.placement = None;
+        self.outdated_hints.clear();
+        self.edits += 1;
+        self.index.take();
     }
 
     /// One more than the highest context id ever given out.
@@ -164,41 +190,54 @@ impl ContextGraph {
         self.records[id.index()].worth
     }
 
-    fn record(&self, id: ContextId) -> Option<&Record> {
-        self.records
-            .get(id.index())
+    fn record(&self, id: ContextId) -> Result<&Record, Error> {
+        let record = self.records.get(id.index());
+        record
             .filter(|record| !record.removed)
+            .ok_or(Error::UnknownContext(id))
     }
 
-    fn check_path(&self, frames: &[CallId]) -> Result<(), Error> {
-        let mut previous = None;
-        for &call in frames {
-            let (function, callee) = self.program.call(call).ok_or(Error::UnknownCall(call))?;
-            match previous {
-                Some((outer, Callee::Allocator)) => return Err(Error::BrokenPath(outer, call)),
-                Some((outer, Callee::Direct(target))) if target != function => {
-                    return Err(Error::BrokenPath(outer, call));
+    /// Every edit calls this first. It writes down where the frames run, as that can no longer be
+    /// read off the machine.
+    fn begin_edit(&mut self) {
+        self.edits += 1;
+        if self.placement.is_none() {
+            let mut placement = vec![0; self.frames.len()];
+            for (record, id) in self.records.iter().zip((0..).map(ContextId)) {
+                for (copy, node) in placement[record.span()].iter_mut().zip(self.path(id)) {
+                    *copy = node.copy();
                 }
-                _ => previous = Some((call, callee)),
             }
-        }
-        match previous {
-            Some((_, Callee::Allocator)) => Ok(()),
-            _ => Err(Error::NoAllocation),
+            self.placement = Some(placement);
         }
     }
 
-    fn node_at(&self, position: usize) -> Node {
-        Node::new(
-            self.frames[position],
-            self.placement.get(position).copied().unwrap_or(0),
-        )
+    /// The placement, with an entry for every frame. Only for use during an edit.
+    fn placement_mut(&mut self) -> &mut Vec<u32> {
+        let placement = self.placement.get_or_insert_default();
+        placement.resize(self.frames.len(), 0);
+        placement
     }
 
-    fn context_at(&self, position: usize) -> ContextId {
-        ContextId(
-            self.records
-                .partition_point(|record| record.end as usize <= position) as u32,
-        )
+    fn position(&self, frame: Frame) -> usize {
+        (self.records[frame.context.index()].end - 1 - frame.height) as usize
+    }
+
+    /// Where a frame runs. Only for use during an edit.
+    fn node_at(&self, frame: Frame) -> Node {
+        let position = self.position(frame);
+        let copy = self.placement.as_ref().and_then(|all| all.get(position));
+        Node::new(self.frames[position], copy.copied().unwrap_or(0))
+    }
+
+    /// The next frame outward.
+    fn caller_of(&self, frame: Frame) -> Option<Frame> {
+        let outer = Frame::new(frame.context, frame.height + 1);
+        (outer.height < self.records[frame.context.index()].len()).then_some(outer)
+    }
+
+    /// Notes that a context is joining or leaving the allocation node where it now ends.
+    fn outdate_hint(&mut self, id: ContextId) {
+        self.outdated_hints.insert(self.node_at(Frame::new(id, 0)));
     }
 }

@@ -17,6 +17,7 @@ mod machine;
 mod minimise;
 mod number;
 mod options;
+mod resume;
 mod trie;
 
 use call_graph::CallGraph;
@@ -35,14 +36,14 @@ impl ContextGraph {
     /// Clones the graph until each allocation node serves one type, and returns the plan for
     /// doing the same to the program. The plan has passed the [checker](check()).
     ///
-    /// Earlier clones are discarded.
+    /// Earlier clones are discarded. [`plan_from_clones`](Self::plan_from_clones) keeps them.
     ///
     /// # Errors
     /// If the checker refuses the plan, which would be a bug in this library.
     pub fn plan(&mut self, options: &Options) -> Result<Plan, Error> {
         let plan = Planner::new(self, options).plan();
         check(self, &plan)?;
-        self.follow(&plan);
+        self.adopt(plan.clone());
         Ok(plan)
     }
 }
@@ -225,7 +226,7 @@ impl<'a> Planner<'a> {
     fn holds_everywhere(&self, plan: &Plan, context: Context<'_>) -> bool {
         let program = self.graph.program();
         let copies = plan.copies(program.caller(context.frames[0])).len().max(1) as u32;
-        (0..copies)
-            .all(|copy| plan.trace_from(program, context, copy, |_, _| {}) == context.alloc_type)
+        let mut ends = (0..copies).map(|copy| plan.end_from(program, context, copy, |_, _| {}));
+        ends.all(|end| plan.hint(program, end) == context.alloc_type)
     }
 }

@@ -142,3 +142,89 @@ fn dumps_show_the_chosen_scope_and_escape_names() {
         "{hostile}"
     );
 }
+
+#[test]
+fn a_stale_handle_never_means_another_edge() {
+    let mut sketch = sketch(&["cold m0 f0", "not-cold m1 f0"]);
+    let [m0, f0] = nodes(&sketch, ["m0", "f0"]);
+    let graph = &mut sketch.graph;
+    let edge = graph.find_edge(m0, f0).unwrap();
+    let clone = graph.move_edge_to_new_clone(edge).unwrap();
+    let frames = [m0.call(), f0.call()];
+    (graph.add_context(Context::new(&frames, AllocType::Hot, 1))).unwrap();
+    assert!(graph.find_edge(m0, f0).is_some());
+    assert_eq!(graph.try_edge_types(edge), Err(Error::UnknownEdge(edge)));
+    assert_eq!(graph.move_edge(edge, clone), Err(Error::UnknownEdge(edge)));
+    assert_eq!(graph.edge_contexts(edge), []);
+
+    graph.remove_clone(clone).unwrap();
+    assert_eq!(graph.try_edge_contexts(edge), Ok(vec![id(0), id(2)]));
+}
+
+#[test]
+fn a_context_grows_and_shrinks_at_its_outer_end() {
+    let mut sketch = sketch(&["cold .. g0", "not-cold m1 f1 f1 f0 g0"]);
+    let [m1, f0, f1, g0] = nodes(&sketch, ["m1", "f0", "f1", "g0"]);
+    let graph = &mut sketch.graph;
+    let broken = Error::BrokenPath(m1.call(), g0.call());
+    assert_eq!(graph.add_caller_edge(id(0), m1.call()), Err(broken));
+    let edges = [f0, f1, f1, f1, m1].map(|it| graph.add_caller_edge(id(0), it.call()).unwrap());
+    assert_eq!(graph.edge_contexts(edges[0]), [id(0), id(1)]);
+    assert!(graph.path(id(0)).eq([m1, f1, f1, f1, f0, g0]));
+
+    graph.remove_edge(edges[2]).unwrap();
+    for id in [id(0), id(1)] {
+        assert!(graph.path(id).eq([f1, f0, g0]) && graph.context(id).unwrap().is_open());
+    }
+    assert_eq!(graph.edges().count(), 2);
+    graph.check_invariants().unwrap();
+}
+
+#[test]
+fn a_clone_is_connected_for_some_contexts_on_both_sides() {
+    let mut sketch = sketch(&["cold m0 f0 g0", "not-cold m1 f0 g0", "cold .. f0 g1"]);
+    let [m0, f0, g1] = nodes(&sketch, ["m0", "f0", "g1"]);
+    let graph = &mut sketch.graph;
+    let (clone, entry) = (graph.clone_node(f0).unwrap(), graph.clone_node(m0).unwrap());
+    (graph.move_node_contexts(f0, &[id(0), id(2)], clone)).unwrap();
+    assert!(graph.find_edge(m0, clone).is_some() && graph.find_edge(clone, g1).is_some());
+    assert_eq!(graph.node_contexts(f0), [id(1)]);
+    assert_eq!(
+        graph.move_node_contexts(m0, &[id(0)], entry),
+        Err(Error::StartsInOriginal(id(0), m0))
+    );
+}
+
+#[test]
+fn errors_name_functions() {
+    let sketch = sketch(&LINES);
+    let error = Error::TwoTargets(sketch.call("f0").into(), function("g"));
+    let advice = "; clone it too, or move all its contexts";
+    assert_eq!(
+        error.named(sketch.graph.program()),
+        format!("node n1_0 in `f` calls two copies of function `g`{advice}")
+    );
+    assert_eq!(
+        error.to_string(),
+        format!("node n1_0 calls two copies of function 6{advice}")
+    );
+}
+
+#[test]
+fn petgraphs_algorithms_run_on_the_graph() {
+    use heapsplit_graph::petgraph::{algo, dot::Dot};
+
+    let mut sketch = sketch(&["cold m0 f0 g0", "not-cold m0 f1 f1 f0 g0"]);
+    let [m0, f0, f1, g0] = nodes(&sketch, ["m0", "f0", "f1", "g0"]);
+    let graph = &mut sketch.graph;
+    assert!(algo::is_cyclic_directed(&*graph));
+    assert_eq!(algo::tarjan_scc(&*graph).len(), 4);
+    assert_eq!(algo::dijkstra(&*graph, m0, None, |_| 1)[&g0], 2);
+    let dominators = algo::dominators::simple_fast(&*graph, m0);
+    assert_eq!(dominators.immediate_dominator(g0), Some(f0));
+    assert_eq!(Dot::new(&*graph).to_string().matches("->").count(), 5);
+
+    graph.remove_edge(graph.find_edge(f1, f1).unwrap()).unwrap();
+    let order = algo::toposort(&*graph, None).unwrap();
+    assert_eq!(order[2..], [f0, g0]);
+}

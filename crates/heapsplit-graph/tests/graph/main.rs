@@ -6,3 +6,4 @@ mod planning;
 mod properties;
 mod random;
 mod sketch;
+mod whole_plan;

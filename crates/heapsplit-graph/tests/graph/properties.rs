@@ -2,26 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fastrand::Rng;
 use heapsplit_graph::{
     AllocType, CallId, Callee, Context, ContextGraph, Error, FunctionId, Options, Plan, Unlisted,
 };
 
-use crate::random::{Shape, random_graph, random_path};
-use crate::sketch::run;
-
-const CLEAN: Shape = Shape {
-    functions: 9,
-    contexts: 30,
-    cycles: true,
-    obstacles: false,
-    entries: false,
-    open: 0.0,
+use crate::random::{
+    CLEAN, Shape, any_options, any_shape, random_edit, random_graph, random_path, seeds,
 };
-
-fn seeds(count: u64) -> impl Iterator<Item = (u64, Rng)> {
-    (0..count).map(|seed| (seed, Rng::with_seed(seed)))
-}
+use crate::sketch::run;
 
 #[test]
 fn every_complete_context_gets_its_hint() {
@@ -83,25 +71,9 @@ fn assert_no_dead_or_duplicate_copy(graph: &ContextGraph, plan: &Plan) {
 #[test]
 fn any_program_and_options_pass_the_checker() {
     for (seed, mut rng) in seeds(6000) {
-        let open = [0.0, 0.3, 1.0][rng.usize(..3)];
-        let shape = Shape {
-            obstacles: rng.bool(),
-            entries: rng.bool(),
-            cycles: rng.bool(),
-            open,
-            ..CLEAN
-        };
+        let shape = any_shape(&mut rng);
         let mut graph = random_graph(&mut rng, shape);
-        let limit = if rng.bool() { u64::MAX } else { rng.u64(..120) };
-        let options = Options::new()
-            .unlisted(if rng.bool() {
-                Unlisted::Free
-            } else {
-                Unlisted::NotCold
-            })
-            .min_share(if rng.bool() { 1.0 } else { 0.7 })
-            .max_copies(if rng.bool() { 32 } else { 2 })
-            .max_growth(limit);
+        let (options, limit) = any_options(&mut rng);
         let plan = graph
             .plan(&options)
             .unwrap_or_else(|e| panic!("seed {seed}, {options:?}: {e}"));
@@ -181,33 +153,6 @@ fn invariants_survive_random_edits() {
         }
     }
     assert!(plans > 300, "only {plans} edited graphs gave a plan");
-}
-
-fn random_edit(rng: &mut Rng, graph: &mut ContextGraph) {
-    let Some(edge) = rng.choice(graph.edges().collect::<Vec<_>>()) else {
-        return;
-    };
-    let contexts = graph.edge_contexts(edge);
-    let function = graph.program().call(edge.callee().call()).unwrap().0;
-    let existing =
-        heapsplit_graph::Node::new(edge.callee().call(), rng.u32(..graph.copy_count(function)));
-    match rng.u8(..8) {
-        0 => graph.remove_context(contexts[0]).unwrap(),
-        1 => {
-            let frames = random_path(rng, graph.program(), FunctionId::new(0));
-            graph
-                .add_context(Context::new(&frames, AllocType::Cold, 8))
-                .unwrap();
-        }
-        2 => graph
-            .move_contexts(edge, &contexts[..rng.usize(..=contexts.len())], existing)
-            .unwrap(),
-        3 | 4 => graph.move_edge(edge, existing).unwrap(),
-        _ => {
-            let clone = graph.move_edge_to_new_clone(edge).unwrap();
-            assert_eq!(graph.node_contexts(clone), contexts);
-        }
-    }
 }
 
 #[test]

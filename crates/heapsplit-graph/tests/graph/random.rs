@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 use heapsplit_graph::{
-    AllocType, CallId, Callee, Context, ContextGraph, Function, FunctionId, Program,
+    AllocType, CallId, Callee, Context, ContextGraph, Function, FunctionId, Options, Program,
+    Unlisted,
 };
 
 #[derive(Clone, Copy)]
@@ -16,6 +17,40 @@ pub struct Shape {
     pub entries: bool,
     /// The chance that a context is open.
     pub open: f32,
+}
+
+pub const CLEAN: Shape = Shape {
+    functions: 9,
+    contexts: 30,
+    cycles: true,
+    obstacles: false,
+    entries: false,
+    open: 0.0,
+};
+
+pub fn seeds(count: u64) -> impl Iterator<Item = (u64, Rng)> {
+    (0..count).map(|seed| (seed, Rng::with_seed(seed)))
+}
+
+pub fn any_shape(rng: &mut Rng) -> Shape {
+    Shape {
+        open: [0.0, 0.3, 1.0][rng.usize(..3)],
+        obstacles: rng.bool(),
+        entries: rng.bool(),
+        cycles: rng.bool(),
+        ..CLEAN
+    }
+}
+
+/// Options, and their limit on growth.
+pub fn any_options(rng: &mut Rng) -> (Options, u64) {
+    let limit = if rng.bool() { u64::MAX } else { rng.u64(..120) };
+    let options = Options::new()
+        .unlisted([Unlisted::NotCold, Unlisted::Free][usize::from(rng.bool())])
+        .min_share(if rng.bool() { 1.0 } else { 0.7 })
+        .max_copies(if rng.bool() { 32 } else { 2 })
+        .max_growth(limit);
+    (options, limit)
 }
 
 pub fn random_graph(rng: &mut Rng, shape: Shape) -> ContextGraph {
@@ -90,5 +125,37 @@ pub fn random_path(rng: &mut Rng, program: &Program, mut function: FunctionId) -
             Callee::Direct(callee) => callee,
             _ => FunctionId::new(rng.u32(..program.functions().len() as u32)),
         };
+    }
+}
+
+/// One edit of any kind that the graph must accept.
+pub fn random_edit(rng: &mut Rng, graph: &mut ContextGraph) {
+    let Some(edge) = rng.choice(graph.edges().collect::<Vec<_>>()) else {
+        return;
+    };
+    let (callee, contexts) = (edge.callee(), graph.edge_contexts(edge));
+    let function = graph.function_of(callee).unwrap();
+    let existing = rng
+        .choice(graph.clones_of(callee).collect::<Vec<_>>())
+        .unwrap();
+    match rng.u8(..12) {
+        0 => graph.remove_context(contexts[0]).unwrap(),
+        1 => {
+            let frames = random_path(rng, graph.program(), FunctionId::new(0));
+            graph
+                .add_context(Context::new(&frames, AllocType::Cold, 8))
+                .unwrap();
+        }
+        2 => graph
+            .move_contexts(edge, &contexts[..rng.usize(..=contexts.len())], existing)
+            .unwrap(),
+        3 | 4 => graph.move_edge(edge, existing).unwrap(),
+        5 if rng.bool() => graph.remove_edge(edge).unwrap(),
+        6 if callee.copy() != 0 => graph.merge_clones(callee, existing).unwrap(),
+        _ if graph.program().function(function).unwrap().is_copyable() => {
+            let clone = graph.move_edge_to_new_clone(edge).unwrap();
+            assert_eq!(graph.node_contexts(clone), contexts);
+        }
+        _ => {}
     }
 }
