@@ -31,7 +31,7 @@ fn rewrite(module: &Module<'_>, mut matching: Matching, options: &Options, deliv
     }
     let mut out = Vec::new();
     let written = module.write(matching.sites(), &plan, delivery, &mut out);
-    // Only the runtime's delivery looks at the module again, and may refuse it.
+    // Only the runtime's delivery may refuse a module, if that is already tied to a runtime.
     assert!(written.is_ok() || delivery == Delivery::Runtime);
     // The scanner lets much pass that LLVM would not, so the result need not be sound.
     if let Ok(rewritten) = Module::parse(&out) {

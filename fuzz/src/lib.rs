@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::{env, iter};
 
-use heapsplit_decide::{Options, decide};
+use heapsplit_decide::{Options, choose};
 use heapsplit_profile::{Binary, Profile, demangle, read};
 
 /// The program that wrote a target's seeds. `run.sh` names it.
@@ -42,13 +42,10 @@ fn classify(profile: &Profile) {
         Options::new(),
         Options::new().hot(true).lifetime_types(true),
     ] {
-        let decision = decide(profile, &options);
-        assert_eq!(decision.choices().len(), profile.contexts().len());
-        decision.estimate(profile, &decision.types());
-        let mut lines = decision
-            .thresholds()
-            .warnings()
-            .chain([decision.to_string()]);
+        let choices = choose(profile, &options);
+        assert_eq!(choices.each().len(), profile.contexts().len());
+        choices.estimate(profile, &choices.types());
+        let mut lines = choices.thresholds().warnings().chain([choices.to_string()]);
         assert!(lines.all(|line| !line.contains("NaN")));
     }
 }

@@ -1,4 +1,5 @@
-//! The `heapsplit.profile` format, whose layout `docs/formats-and-limits.md` describes.
+//! The `heapsplit.profile` format, whose layout `docs/formats-and-limits.md` describes, and the
+//! table of call sites from which the recorder makes a profile's stacks.
 //!
 //! It needs no `std`, so that the recorder can use it inside a program. This is a private part of
 //! the `heapsplit` command: use `heapsplit-profile` to read profiles.
@@ -9,11 +10,13 @@ extern crate alloc;
 
 mod fields;
 mod read;
+mod sites;
 mod tally;
 mod write;
 
 pub use fields::{DENSITY_SCALE, FIELD_COUNT, Field, RUN_SHARE_SCALE, Sums};
 pub use read::{Error, Reader};
+pub use sites::{Site, SiteTable};
 pub use tally::Tally;
 pub use write::encode;
 

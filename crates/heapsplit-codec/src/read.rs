@@ -35,24 +35,16 @@ impl<'a> Reader<'a> {
     /// Checks the checksum, and reads up to the contexts.
     pub fn new(data: &'a [u8]) -> Result<Self, Error> {
         let (body, stated_checksum) = data.split_at(data.len().saturating_sub(CHECKSUM_SIZE));
-        let mut cursor = Cursor { body, offset: 0 };
-        if cursor.bytes(MAGIC.len(), "the header")? != MAGIC {
-            return Err(cursor.damaged("the header is not a profile's"));
-        }
-        match cursor.number("the version")? {
-            VERSION => {}
-            found => return Err(Error::Version(found)),
-        }
+        let mut cursor = Cursor::new(body);
+        cursor.header(MAGIC, VERSION, "a profile's")?;
         if checksum(body) != stated_checksum {
             cursor.offset = body.len();
             return Err(cursor.damaged("the checksum does not match"));
         }
         let flags = cursor.number("the header")?;
-        let files = cursor.list("files", Cursor::text)?;
-        let functions = cursor.list("functions", |it| Ok((it.guid()?, it.text()?)))?;
         Ok(Self {
             flags,
-            frames: cursor.list("frames", |it| it.frame(&functions, &files))?,
+            frames: cursor.frames()?,
             fields: cursor.list("fields", |it| Ok(it.u32("a field's number")? as usize))?,
             cursor,
         })
@@ -90,12 +82,33 @@ impl<'a> Reader<'a> {
 }
 
 #[derive(Clone)]
-struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     body: &'a [u8],
     offset: usize,
 }
 
 impl<'a> Cursor<'a> {
+    pub fn new(body: &'a [u8]) -> Self {
+        Self { body, offset: 0 }
+    }
+
+    pub fn header(&mut self, magic: &[u8], version: u64, whose: &str) -> Result<(), Error> {
+        if self.bytes(magic.len(), "the header")? != magic {
+            return Err(self.damaged(format_args!("the header is not {whose}")));
+        }
+        match self.number("the version")? {
+            found if found == version => Ok(()),
+            found => Err(Error::Version(found)),
+        }
+    }
+
+    /// Reads the tables of files, functions and frames.
+    pub fn frames(&mut self) -> Result<Vec<Frame<'a>>, Error> {
+        let files = self.list("files", Cursor::text)?;
+        let functions = self.list("functions", |it| Ok((it.guid()?, it.text()?)))?;
+        self.list("frames", |it| it.frame(&functions, &files))
+    }
+
     #[cold]
     fn damaged(&self, problem: impl Display) -> Error {
         let (offset, problem) = (self.offset, problem.to_string());
@@ -129,7 +142,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a number that is at most `max`.
-    fn bounded(&mut self, max: usize, what: &str) -> Result<usize, Error> {
+    pub fn bounded(&mut self, max: usize, what: &str) -> Result<usize, Error> {
         match self.number(what)? {
             value if value <= max as u64 => Ok(value as usize),
             value => Err(self.damaged(format_args!("{what} is {value}, over its limit of {max}"))),
@@ -140,7 +153,7 @@ impl<'a> Cursor<'a> {
         Ok(self.bounded(u32::MAX as usize, what)? as u32)
     }
 
-    fn index(&mut self, table_length: usize, what: &str) -> Result<usize, Error> {
+    pub fn index(&mut self, table_length: usize, what: &str) -> Result<usize, Error> {
         match self.u32(what)? as usize {
             index if index < table_length => Ok(index),
             _ => Err(self.damaged(format_args!("{what} is not in its table"))),
@@ -158,7 +171,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn list<T>(
+    pub fn list<T>(
         &mut self,
         items: &str,
         mut item: impl FnMut(&mut Self) -> Result<T, Error>,

@@ -23,10 +23,10 @@ pub fn encode<T>(
     out.0
 }
 
-struct Writer(Vec<u8>);
+pub(crate) struct Writer(pub Vec<u8>);
 
 impl Writer {
-    fn number(&mut self, mut value: u64) {
+    pub fn number(&mut self, mut value: u64) {
         while value >= 0x80 {
             self.0.push(value as u8 | 0x80);
             value >>= 7;
@@ -34,7 +34,7 @@ impl Writer {
         self.0.push(value as u8);
     }
 
-    fn count(&mut self, count: usize) {
+    pub fn count(&mut self, count: usize) {
         self.number(count as u64);
     }
 
@@ -43,7 +43,7 @@ impl Writer {
         self.0.extend(text.as_bytes());
     }
 
-    fn frames(&mut self, frames: &[Frame<'_>]) {
+    pub fn frames(&mut self, frames: &[Frame<'_>]) {
         let (mut files, mut file_indexes) = (Vec::new(), BTreeMap::new());
         for (file, _) in frames.iter().filter_map(|it| it.location) {
             file_indexes.entry(file).or_insert_with(|| {

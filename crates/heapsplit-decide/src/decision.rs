@@ -1,115 +1,160 @@
-//! Putting a decision together.
+//! The whole way from summaries and profiles to a plan.
 
-use std::fmt;
+use std::time::{Duration, Instant};
 
-use heapsplit_profile::{AllocType, Classification, Profile};
+use heapsplit_graph::{AllocType, Plan, Unlisted};
+use heapsplit_profile::Profile;
 
-use crate::choice::types;
-use crate::model::{self, WORTHWHILE};
-use crate::{Choice, Estimate, Heaps, Options, Reason, heaps, rule};
+use crate::{Choices, Error, Estimate, Matching, Options, Outcome, Summary, choose, model};
 
-/// The shares of the run at which to try dividing cold survivors from busy ones. None is above the
-/// first, since cold memory may be paged out.
-const COLD_LINES: [f64; 5] = [0.2, 0.14, 0.1, 0.07, 0.05];
-
-/// A heap for each context of a profile. `Display` gives the rule in one line.
-#[derive(Clone, Debug)]
+/// A checked plan, with the reasons for it and what it is expected to gain.
+#[derive(Debug)]
 pub struct Decision {
-    choices: Vec<Choice>,
-    classes: Classification,
-    is_by_falls: bool,
-    not_paying: Vec<AllocType>,
-    heaps: Heaps,
+    matching: Matching,
+    plan: Plan,
+    /// `None` if the contexts are annotations.
+    choices: Option<Choices>,
+    profile: Option<Profile>,
+    estimate: Option<Estimate>,
+    notes: Vec<String>,
+    unlisted: Unlisted,
+    growth_limit: Option<u64>,
+    planning_time: Duration,
 }
 
-/// Gives each of the profile's contexts a type, a worth and a reason.
-pub fn decide(profile: &Profile, options: &Options) -> Decision {
-    let (classes, mut choices) = at_best_cold_line(profile, options);
-    let not_paying = heaps::not_paying(profile, &choices);
-    if options.heaps == Heaps::Paying {
-        for choice in &mut choices {
-            if not_paying.contains(&choice.alloc_type) {
-                *choice = choice.without_hint(Reason::HeapLeftOut);
-            }
+/// Chooses a heap for each context, matches its frames to calls, plans the copies, checks the plan,
+/// and estimates the gain.
+///
+/// `summaries` are those of one program's modules. `profiles` are summed. With none, the contexts
+/// are the summaries' [annotations](crate::Call::annotations).
+///
+/// A profile that fits no call is not an error, since a build also links programs that were never
+/// profiled. Its plan is empty, and [`Decision::outcomes`] says why.
+///
+/// # Errors
+/// If the summaries are unsound or do not link, an option is out of range, or the contexts are too
+/// many for one graph.
+pub fn decide(
+    summaries: impl IntoIterator<Item = Summary>,
+    profiles: impl IntoIterator<Item = Profile>,
+    options: &Options,
+) -> Result<Decision, Error> {
+    let sum = profiles.into_iter().reduce(|mut sum, profile| {
+        sum.merge(profile);
+        sum
+    });
+    match sum {
+        Some(profile) => Decision::from_profile(summaries, profile, options),
+        None => {
+            let matching = Matching::from_annotations(summaries)?;
+            Decision::planned(matching, options.unannotated(), options)
         }
     }
-    Decision {
-        choices,
-        classes,
-        is_by_falls: profile.watched_runs() > 0 && options.has_lifetime_types(profile),
-        not_paying,
-        heaps: options.heaps,
-    }
-}
-
-/// Moves the line between cold and busy survivors to where the fewest pages are touched. Under
-/// skewed load even the keys of a table are seldom touched, only less seldom than its values.
-fn at_best_cold_line(profile: &Profile, options: &Options) -> (Classification, Vec<Choice>) {
-    let at = |line| {
-        let classes = options.policy(profile).cold_windows(line).classify(profile);
-        let choices = rule::choose(profile, options, &classes, line);
-        (classes, choices)
-    };
-    let mut best = at(COLD_LINES[0]);
-    if model::is_recorded(profile) {
-        let mut least = model::touched(profile, &types(&best.1));
-        for tried in COLD_LINES[1..].iter().map(|&line| at(line)) {
-            let touched = model::touched(profile, &types(&tried.1));
-            if touched < (1.0 - WORTHWHILE) * least {
-                (best, least) = (tried, touched);
-            }
-        }
-    }
-    best
 }
 
 impl Decision {
-    /// A choice for each context, in the order of [`Profile::contexts`].
-    pub fn choices(&self) -> &[Choice] {
-        &self.choices
+    fn from_profile(
+        summaries: impl IntoIterator<Item = Summary>,
+        profile: Profile,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let choices = choose(&profile, options);
+        let mut matching = Matching::from_profile(summaries, &profile, &choices.types())?;
+        matching.set_worths(choices.each().iter().map(|it| it.worth))?;
+        let notes = profile.notes().chain(choices.thresholds().warnings());
+        let notes = notes.collect();
+
+        // Planning is when memory peaks, so the profile goes first unless something still needs it.
+        let can_estimate = model::is_recorded(&profile);
+        let profile = (can_estimate || !options.discard_profile).then_some(profile);
+        let unlisted = matching.unlisted();
+        let planned = Self::planned(matching, unlisted, options)?;
+        let estimate = (profile.as_ref().filter(|_| can_estimate))
+            .and_then(|it| choices.estimate(it, &planned.hints().collect::<Vec<_>>()));
+        Ok(Self {
+            choices: Some(choices),
+            profile: profile.filter(|_| !options.discard_profile),
+            estimate,
+            notes,
+            ..planned
+        })
     }
 
-    /// The type of each choice.
-    pub fn types(&self) -> Vec<AllocType> {
-        types(&self.choices)
+    fn planned(
+        mut matching: Matching,
+        unlisted: Unlisted,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let (start, size) = (Instant::now(), matching.program().size());
+        let planner = options.planner(size).unlisted(unlisted);
+        Ok(Self {
+            plan: matching.graph_mut().plan(&planner)?,
+            matching,
+            choices: None,
+            profile: None,
+            estimate: None,
+            notes: Vec::new(),
+            unlisted,
+            growth_limit: options.growth_limit(size),
+            planning_time: start.elapsed(),
+        })
     }
 
-    /// The thresholds that were used, and any warnings about them. Its own types are those of the
-    /// thresholds alone.
-    pub fn thresholds(&self) -> &Classification {
-        &self.classes
+    /// Which copies to make, where their calls go, and which hints they pass. The
+    /// [matching](Self::matching) has the ids that it uses.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
     }
 
-    /// The heaps that some context asks for, but that are not expected to pay. They are left out,
-    /// unless [`keeps_all_heaps`](Self::keeps_all_heaps).
-    pub fn heaps_not_paying(&self) -> &[AllocType] {
-        &self.not_paying
+    /// How the contexts fit the program. Its graph shows the plan's clones.
+    pub fn matching(&self) -> &Matching {
+        &self.matching
     }
 
-    /// Whether [`Heaps::All`] was asked for.
-    pub fn keeps_all_heaps(&self) -> bool {
-        self.heaps == Heaps::All
+    /// Each context's type and the reason for it, unless the contexts are annotations.
+    pub fn choices(&self) -> Option<&Choices> {
+        self.choices.as_ref()
     }
 
-    /// What a build would gain if the profile's contexts got these `hints`. Give
-    /// [`types`](Self::types) for the best case, or what a plan really delivers. A context past the
-    /// end of `hints` gets none.
-    ///
-    /// `None` unless heapsplit's recorder wrote the profile.
-    pub fn estimate(&self, profile: &Profile, hints: &[AllocType]) -> Option<Estimate> {
-        model::is_recorded(profile).then(|| Estimate::new(profile, hints, &self.types()))
+    /// What the plan does with each context, in the order of the [origins](Matching::origins).
+    pub fn outcomes(&self) -> impl ExactSizeIterator<Item = Outcome> {
+        let origins = self.matching.origins().iter();
+        origins.map(|it| Outcome::of(it, &self.matching, &self.plan))
     }
-}
 
-impl fmt::Display for Decision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.is_by_falls {
-            true => write!(
-                f,
-                "{}; mid-lived: goes in a fall; long-lived: stays",
-                self.classes.without_lifetime_rule()
-            ),
-            false => self.classes.fmt(f),
-        }
+    /// The hint that each context really gets, in the same order.
+    pub fn hints(&self) -> impl ExactSizeIterator<Item = AllocType> {
+        (self.outcomes()).map(|it| it.hint(&self.matching, &self.plan))
+    }
+
+    /// What those hints would gain on heapsplit's own heaps. `None` unless its recorder wrote the profile.
+    pub fn estimate(&self) -> Option<&Estimate> {
+        self.estimate.as_ref()
+    }
+
+    /// The sum of the profiles, unless there were none or it was [discarded](Options::discard_profile).
+    pub fn profile(&self) -> Option<&Profile> {
+        self.profile.as_ref()
+    }
+
+    /// What the user should know about the profile and its thresholds.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// What the plan assumes of the paths that no context has.
+    pub fn unlisted(&self) -> Unlisted {
+        self.unlisted
+    }
+
+    /// The most that copies were allowed to add to the program's size.
+    pub fn growth_limit(&self) -> Option<u64> {
+        self.growth_limit
+    }
+
+    /// How long it took to plan and check, for `--timings`.
+    #[doc(hidden)]
+    pub fn planning_time(&self) -> Duration {
+        self.planning_time
     }
 }

@@ -1,6 +1,7 @@
 //! Which functions allocate.
 
 use heapsplit_graph::AllocType;
+use heapsplit_profile::RustShim;
 
 /// The suffix of the `operator new` forms that take a hint, as tcmalloc defines them.
 pub(crate) const HOT_COLD_SUFFIX: &[u8] = b"12__hot_cold_t";
@@ -28,8 +29,6 @@ const C_FUNCTIONS: &[&str] = &[
     "__size_returning_new",
     "__size_returning_new_aligned",
 ];
-/// rustc puts a prefix that holds a hash before these. The fourth shim only frees.
-const RUST_SHIMS: &[&str] = &["__rust_alloc", "__rust_alloc_zeroed", "__rust_realloc"];
 const NEW_PARAMETERS: &[&str] = &[
     "",
     "RKSt9nothrow_t",
@@ -75,9 +74,7 @@ impl Allocators {
 pub(crate) fn is_built_in(name: &[u8]) -> bool {
     is_plain_new(without_hint(name))
         || C_FUNCTIONS.iter().any(|known| known.as_bytes() == name)
-        || RUST_SHIMS
-            .iter()
-            .any(|shim| name.ends_with(shim.as_bytes()))
+        || RustShim::named(name).is_some_and(RustShim::allocates)
 }
 
 pub(crate) fn without_hint(name: &[u8]) -> &[u8] {

@@ -24,6 +24,21 @@ pub enum Error {
     /// The context graph refused a request.
     #[error(transparent)]
     Graph(#[from] heapsplit_graph::Error),
+    /// The module's summary cannot be matched.
+    #[error(transparent)]
+    Summary(heapsplit_decide::Error),
+    /// A matching or a decision was not made from this module's summary alone.
+    #[error("the contexts were matched in another module, or in several")]
+    OtherModule,
+}
+
+impl From<heapsplit_decide::Error> for Error {
+    fn from(error: heapsplit_decide::Error) -> Self {
+        match error {
+            heapsplit_decide::Error::Graph(error) => Self::Graph(error),
+            other => Self::Summary(other),
+        }
+    }
 }
 
 impl Error {

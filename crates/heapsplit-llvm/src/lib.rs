@@ -1,12 +1,12 @@
 //! heapsplit's front end for LLVM text IR.
 //!
 //! [`Module::parse`] indexes the text by byte span and understands only what it must, so unknown
-//! syntax survives and any recent LLVM works. A [`Matching`] ties contexts to the module's calls,
-//! and [`Module::write`] streams the text with a plan applied.
+//! syntax survives and any recent LLVM works. [`Module::summarise`] describes it for
+//! [`heapsplit_decide::decide`], and [`Module::apply`] streams the text with the plan applied.
 //!
 //! ```
-//! use heapsplit_graph::{Options, Unlisted};
-//! use heapsplit_llvm::{Allocators, Delivery, Matching, Module};
+//! use heapsplit_decide::{Options, decide};
+//! use heapsplit_llvm::{Module, Settings};
 //!
 //! let text = br#"
 //! define ptr @make() {
@@ -18,19 +18,20 @@
 //! !1 = !{!2, !"cold"}
 //! !2 = !{i64 1}
 //! "#;
-//! let module = Module::parse(text)?;
-//! let mut matching = Matching::from_annotations(&module, &Allocators::new())?;
-//! let plan = matching.graph_mut().plan(&Options::new().unlisted(Unlisted::NotCold))?;
+//! let (module, settings) = (Module::parse(text)?, Settings::new());
+//! // With no profile, the contexts are the module's annotations.
+//! let decision = decide([module.summarise("make.ll", &settings)?], [], &Options::new())?;
 //! let mut out = Vec::new();
-//! module.write(matching.sites(), &plan, Delivery::Attribute, &mut out)?;
+//! module.apply(&decision, &settings, &mut out)?;
 //! assert!(String::from_utf8(out)?.contains(r#""memprof"="cold""#));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! To plan or clone by your own rule, make a [`Matching`] and give your plan to [`Module::write`].
 
 mod allocators;
 mod error;
 mod instrument;
-mod limits;
 mod locations;
 mod matching;
 mod metadata;
@@ -38,18 +39,23 @@ mod module;
 mod obstacles;
 mod rewrite;
 mod scan;
+mod settings;
 mod sites;
+mod summarise;
 mod text;
 mod verify;
 
 pub use allocators::Allocators;
 pub use error::Error;
+pub use heapsplit_decide::{Origin, Unmatched};
 #[doc(hidden)]
 pub use instrument::GlobalAllocator;
 pub use locations::Location;
-pub use matching::{Matching, Origin, Unmatched};
+pub use matching::Matching;
 pub use module::Module;
 pub use obstacles::Obstacle;
-pub use rewrite::Delivery;
+#[doc(hidden)]
+pub use settings::SourceLanguage;
+pub use settings::{Delivery, Settings};
 pub use sites::Sites;
 pub use verify::{Verdict, verify};

@@ -1,12 +1,10 @@
 //! Where calls stand in the source, from their debug info.
 
-use std::borrow::Cow;
-
+use heapsplit_decide::limits::MAX_NESTING;
 use heapsplit_graph::CallId;
 
-use crate::limits::MAX_NESTING;
 use crate::metadata::field_node;
-use crate::text::{bare, unescape};
+use crate::text::{leading_number, saturate};
 use crate::{Module, Sites};
 
 /// A place in the source.
@@ -23,61 +21,79 @@ pub struct Location {
     pub column: u32,
 }
 
+/// The fields of a `DILocation`.
+#[derive(Clone, Copy)]
+pub(crate) struct LocationNode {
+    pub line: u32,
+    pub column: u32,
+    pub scope: u32,
+    pub inlined_at: Option<u32>,
+}
+
 impl Module<'_> {
     /// Where a call stands in the source, and then each place that it was inlined into.
     /// Empty without debug info.
     pub fn locations(&self, sites: &Sites, call: CallId) -> Vec<Location> {
-        let mut next = sites.call_in(self, call).and_then(|call| call.location);
-        let mut locations = Vec::new();
-        while let Some(node) = next.filter(|_| locations.len() < MAX_NESTING) {
-            let [line, column, scope, outer] =
-                self.fields(node, ["line", "column", "scope", "inlinedAt"]);
-            let scope = field_node(scope);
-            let subprogram = scope.and_then(|scope| self.subprogram_of(scope));
-            locations.push(Location {
-                function: subprogram
-                    .map(|it| self.subprogram_name(it).0.into_owned())
-                    .unwrap_or_default(),
-                file: scope.map(|scope| self.file_of(scope)).unwrap_or_default(),
-                line: self.field_number(line),
-                column: self.field_number(column),
-            });
-            next = subprogram.and(field_node(outer));
-        }
-        locations
+        self.locations_from(sites.call_in(self, call).and_then(|call| call.location))
     }
 
-    pub(crate) fn file_of(&self, scope: u32) -> String {
-        self.part_of_file(scope, "filename")
+    /// The same for a `DILocation`.
+    pub(crate) fn locations_from(&self, node: Option<u32>) -> Vec<Location> {
+        let first = node.and_then(|it| self.location_node(it));
+        let nodes = std::iter::successors(first, |it| self.location_node(it.inlined_at?));
+        let location = |node: LocationNode| {
+            let names =
+                (self.subprogram_of(node.scope)).map(|it| self.fields(it, ["linkageName", "name"]));
+            let file = field_node(self.fields(node.scope, ["file"])[0]);
+            Location {
+                function: self
+                    .field_text(names.and_then(|[symbol, name]| symbol.or(name)))
+                    .into_owned(),
+                file: self
+                    .field_text(file.and_then(|it| self.fields(it, ["filename"])[0]))
+                    .into_owned(),
+                line: node.line,
+                column: node.column,
+            }
+        };
+        nodes.take(MAX_NESTING).map(location).collect()
     }
 
-    /// What the scope's file is relative to.
-    pub(crate) fn folder_of(&self, scope: u32) -> String {
-        self.part_of_file(scope, "directory")
-    }
-
-    fn part_of_file(&self, scope: u32, field: &str) -> String {
-        let file = field_node(self.fields(scope, ["file"])[0]);
-        (file.map(|file| self.text_field(file, field).into_owned())).unwrap_or_default()
-    }
-
-    pub(crate) fn text_field(&self, node: u32, field: &str) -> Cow<'_, str> {
-        let [text] = self.fields(node, [field]);
-        (text.map(|text| unescape(bare(self.slice(text.span))))).unwrap_or_default()
-    }
-
-    pub(crate) fn subprogram_of(&self, scope: u32) -> Option<u32> {
+    fn subprogram_of(&self, scope: u32) -> Option<u32> {
         let outer = |&scope: &u32| field_node(self.fields(scope, ["scope"])[0]);
         let mut scopes = std::iter::successors(Some(scope), outer).take(MAX_NESTING);
         scopes.find(|&scope| self.node_kind(scope) == b"DISubprogram")
     }
 
-    /// The name that profiles know a subprogram by, and its first line.
-    pub(crate) fn subprogram_name(&self, node: u32) -> (Cow<'_, str>, u32) {
-        let [linkage_name, name, line] = self.fields(node, ["linkageName", "name", "line"]);
-        let name = linkage_name
-            .or(name)
-            .map(|name| unescape(bare(self.slice(name.span))));
-        (name.unwrap_or_default(), self.field_number(line))
+    /// `None` if the node has no scope, and so is not a location.
+    pub(crate) fn location_node(&self, node: u32) -> Option<LocationNode> {
+        as_llvm_prints_it(self.slice(self.node_value(node))).or_else(|| {
+            let [line, column, scope, outer] =
+                self.fields(node, ["line", "column", "scope", "inlinedAt"]);
+            Some(LocationNode {
+                line: self.field_number(line),
+                column: self.field_number(column),
+                scope: field_node(scope)?,
+                inlined_at: field_node(outer),
+            })
+        })
     }
+}
+
+/// A short cut past the lexer, since a module has a location for nearly every call.
+fn as_llvm_prints_it(text: &[u8]) -> Option<LocationNode> {
+    let mut rest = text.strip_prefix(b"distinct ").unwrap_or(text);
+    let mut number_after = |label: &[u8]| {
+        let digits = rest.strip_prefix(label)?;
+        let (value, length) = leading_number(digits)?;
+        rest = &digits[length..];
+        Some(saturate(value))
+    };
+    let node = LocationNode {
+        line: number_after(b"!DILocation(line: ")?,
+        column: number_after(b", column: ").unwrap_or(0),
+        scope: number_after(b", scope: !")?,
+        inlined_at: number_after(b", inlinedAt: !"),
+    };
+    rest.starts_with(b")").then_some(node)
 }

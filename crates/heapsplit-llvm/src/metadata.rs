@@ -1,7 +1,9 @@
 //! Reading metadata nodes on demand.
 
+use std::borrow::Cow;
+
 use crate::Module;
-use crate::text::{Kind, Span, Token, Tokens, bare, leading_number, number, saturate};
+use crate::text::{Kind, Span, Token, Tokens, bare, leading_number, number, saturate, unescape};
 
 impl<'t> Module<'t> {
     /// The text after the node's `=`.
@@ -66,6 +68,10 @@ impl<'t> Module<'t> {
         field
             .and_then(|token| number(self.slice(token.span)))
             .map_or(0, saturate)
+    }
+
+    pub(crate) fn field_text(&self, field: Option<Token>) -> Cow<'t, str> {
+        (field.map(|it| unescape(bare(self.slice(it.span))))).unwrap_or_default()
     }
 
     /// Whether one of the module flags named in `flags` has this name and is not 0.

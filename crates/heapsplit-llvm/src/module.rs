@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::Error;
 use crate::text::{Kind, Span, Token, Tokens, number, unescape};
 
 /// A module of LLVM text IR, indexed but not copied.
@@ -149,14 +148,6 @@ pub(crate) struct Node {
 const MAX_ALIAS_HOPS: usize = 16;
 
 impl<'t> Module<'t> {
-    /// Indexes text IR as LLVM prints it, with one instruction on a line.
-    ///
-    /// # Errors
-    /// If the text is malformed, cut short, or 4 GiB or more. It is not verified in full.
-    pub fn parse(text: &'t [u8]) -> Result<Self, Error> {
-        crate::scan::scan(text)
-    }
-
     /// Whether some call has `!memprof` metadata or a `"memprof"` attribute.
     pub fn has_annotations(&self) -> bool {
         self.calls

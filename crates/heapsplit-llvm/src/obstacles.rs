@@ -29,7 +29,13 @@ pub enum Obstacle {
 
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.write_str(self.words())
+    }
+}
+
+impl Obstacle {
+    pub(crate) fn words(self) -> &'static str {
+        match self {
             Self::Replaceable => "the linker may discard it; link into one module and internalize",
             Self::Interposable => "another definition may replace it; make it not weak",
             Self::ComdatLocal => {
@@ -39,7 +45,7 @@ impl fmt::Display for Obstacle {
             Self::Naked => "it is naked",
             Self::Coroutine => "it is an unsplit coroutine; run LLVM's coroutine passes first",
             Self::Assembly => "its inline assembly defines a symbol; use numeric labels",
-        })
+        }
     }
 }
 

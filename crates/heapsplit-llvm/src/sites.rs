@@ -1,13 +1,12 @@
-//! The module as the planner sees it, and the way back from the planner's ids.
+//! The way from a plan's ids back to the module's calls.
 
 use std::sync::Arc;
 
-use heapsplit_graph::{CallId, Callee, Function, FunctionId, Program};
-use rustc_hash::FxHashMap;
+use heapsplit_decide::{CallIndex, Matching};
+use heapsplit_graph::{CallId, Callee, FunctionId, Program};
 
-use crate::matching::Chains;
-use crate::module::{Call, Linkage, Target};
-use crate::{Allocators, Error, Module, Obstacle};
+use crate::module::{Call, Target};
+use crate::{Error, Module};
 
 /// Which calls of a [`Module`] each call of its [`Program`] stands for.
 ///
@@ -22,61 +21,45 @@ pub struct Sites {
     first_call: Vec<u32>,
     /// For each id, whether some context ends there.
     pub(crate) ends_context: Vec<bool>,
-    pub(crate) basis: Basis,
+    /// If so, the profile overrides the hints that the module has.
+    pub(crate) is_of_profile: bool,
     /// The length of the module's text.
     module_size: usize,
 }
 
-/// Where the contexts come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Basis {
-    Annotations,
-    /// It may be of another build, and it overrides the hints that the module has.
-    Profile,
-}
-
 impl Sites {
-    pub(crate) fn describe(
-        module: &Module<'_>,
-        allocators: &Allocators,
-        chains: &Chains,
-        basis: Basis,
-    ) -> Result<Self, Error> {
-        let callees = callees(module, allocators);
-        let mut program = functions(module, &callees);
-        let (mut id_of, mut first_call) = (Vec::with_capacity(callees.len()), Vec::new());
-        for (function, index) in module.functions.iter().zip(0..) {
-            let mut alike = FxHashMap::default();
-            for at in function.calls.clone() {
-                let (call, chain) = (&module.calls[at], chains.of(at));
-                let annotation = call.memprof.map(|it| it.node);
-                let key = (
-                    chain,
-                    call.target,
-                    annotation,
-                    call.value_profile,
-                    call.marked_tail,
-                );
-                id_of.push(
-                    match (callees[at], alike.get(&key).filter(|_| !chain.is_empty())) {
-                        (None, _) => None,
-                        (Some(_), Some(&id)) => Some(id),
-                        (Some(callee), None) => {
-                            let id = program.add_call(FunctionId::new(index), callee)?;
-                            first_call.push(at as u32);
-                            alike.insert(key, id);
-                            Some(id)
-                        }
-                    },
-                );
+    /// Fails unless each function and call of the matching is what the module has in its place, so
+    /// that a plan for the one cannot change what the other does.
+    pub(crate) fn new(module: &Module<'_>, matching: &Matching) -> Result<Self, Error> {
+        let program = Arc::clone(matching.program());
+        let names = (0..module.functions.len() as u32).map(|it| module.function_name(it));
+        if !names.eq(program.functions().map(|it| it.1.name())) {
+            return Err(Error::OtherModule);
+        }
+        let (mut id_of, mut first_call) = (Vec::with_capacity(module.calls.len()), Vec::new());
+        for (call, at) in module.calls.iter().zip(0..) {
+            let id = matching.call_id(0, CallIndex::new(at));
+            if !fits(module, call, id.and_then(|it| program.call(it))) {
+                return Err(Error::OtherModule);
             }
+            if id.is_some_and(|it| it.index() == first_call.len()) {
+                first_call.push(at);
+            }
+            id_of.push(id);
+        }
+        if program.call(CallId::new(first_call.len() as u32)).is_some() {
+            return Err(Error::OtherModule);
+        }
+        let mut ends_context = vec![false; first_call.len()];
+        for call in (matching.graph().contexts()).filter_map(|it| it.1.frames().last()) {
+            ends_context[call.index()] = true;
         }
         Ok(Self {
-            program: Arc::new(program),
+            program,
             id_of,
-            ends_context: vec![false; first_call.len()],
             first_call,
-            basis,
+            ends_context,
+            is_of_profile: matching.is_of_profile(),
             module_size: module.text.len(),
         })
     }
@@ -86,10 +69,6 @@ impl Sites {
         self.module_size == module.text.len()
             && self.id_of.len() == module.calls.len()
             && self.program.functions().len() == module.functions.len()
-    }
-
-    pub(crate) fn ids(&self) -> impl Iterator<Item = CallId> + use<> {
-        (0..self.first_call.len() as u32).map(CallId::new)
     }
 
     /// The position in the module of the first call with this id.
@@ -107,43 +86,16 @@ impl Sites {
     }
 }
 
-/// What each call of the module reaches, or `None` if it leaves without allocating.
-fn callees(module: &Module<'_>, allocators: &Allocators) -> Vec<Option<Callee>> {
-    let symbols = module.symbols.iter();
-    let allocates: Vec<_> = symbols.map(|it| allocators.contains(it.name)).collect();
-    let callee = |call: &Call| match (call.target, module.callee_function(call)) {
-        _ if call.memprof.is_some() => Some(Callee::Allocator),
-        (Target::Symbol(symbol), _) if allocates[symbol as usize] => Some(Callee::Allocator),
-        (_, Some(function)) => Some(Callee::Direct(FunctionId::new(function))),
-        (Target::Symbol(_), None) => allocators.library_calls.then_some(Callee::Allocator),
-        (Target::Pointer, None) => Some(Callee::Indirect),
-        (Target::Fixed, None) => Some(Callee::Opaque),
+/// Whether a call is what the program describes. It describes none that leaves the module.
+fn fits(module: &Module<'_>, call: &Call, described: Option<(FunctionId, Callee)>) -> bool {
+    let callee = module.callee_function(call).map(FunctionId::new);
+    let Some((caller, described)) = described else {
+        return callee.is_none() && matches!(call.target, Target::Symbol(_));
     };
-    module.calls.iter().map(callee).collect()
-}
-
-/// A program with the module's functions, and no calls yet.
-fn functions(module: &Module<'_>, callees: &[Option<Callee>]) -> Program {
-    // The program does not show where an allocation call leads, so such a caller is unknown to it.
-    let mut called_as_allocator = vec![false; module.functions.len()];
-    for (call, &callee) in module.calls.iter().zip(callees) {
-        if callee == Some(Callee::Allocator)
-            && let Some(function) = module.callee_function(call)
-        {
-            called_as_allocator[function as usize] = true;
+    caller == FunctionId::new(call.function)
+        && match described {
+            Callee::Direct(function) => callee == Some(function),
+            Callee::Indirect => call.target == Target::Pointer,
+            _ => true,
         }
-    }
-    let mut program = Program::new();
-    for (function, index) in module.functions.iter().zip(0..) {
-        let symbol = module.symbol_of(index);
-        let exposed = symbol.linkage != Linkage::Local || symbol.address_taken;
-        let copyable = matches!(module.obstacle(index), None | Some(Obstacle::Replaceable));
-        program.add_function(
-            Function::new(module.function_name(index), function.instructions)
-                .entry(exposed || called_as_allocator[index as usize])
-                .copyable(copyable)
-                .editable(module.is_editable(index)),
-        );
-    }
-    program
 }

@@ -35,6 +35,7 @@ mod notes;
 mod policy;
 mod profile;
 mod read;
+mod shims;
 mod stored;
 mod symbolizer;
 
@@ -49,3 +50,5 @@ pub use names::{base_name, demangle, guid, stack_id};
 pub use policy::{Classification, Policy};
 pub use profile::{Context, Profile};
 pub use read::read;
+#[doc(hidden)]
+pub use shims::RustShim;

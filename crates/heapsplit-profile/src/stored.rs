@@ -5,7 +5,7 @@ use heapsplit_codec::{self as codec, NOMINAL_TIME, Reader};
 
 use crate::{Error, Frame, Measures, Profile, ProfileBuilder};
 
-pub(crate) fn encode(profile: &Profile) -> Vec<u8> {
+fn stored_frames(profile: &Profile) -> Vec<codec::Frame<'_>> {
     let stored_frame = |(frame, index): (&Frame, u32)| codec::Frame {
         function: frame.function,
         line_offset: frame.line_offset,
@@ -14,7 +14,26 @@ pub(crate) fn encode(profile: &Profile) -> Vec<u8> {
         name: (profile.names.get(&frame.function)).map_or("", String::as_str),
         location: profile.frame_location(index),
     };
-    let frames: Vec<_> = profile.frames.iter().zip(0..).map(stored_frame).collect();
+    profile.frames.iter().zip(0..).map(stored_frame).collect()
+}
+
+impl ProfileBuilder {
+    /// The recorder's table of call sites. Each is a stack of this builder's frames, and whether it
+    /// enters a library.
+    #[doc(hidden)]
+    pub fn encode_sites<'s>(self, sites: impl Iterator<Item = (&'s [u32], bool)>) -> Vec<u8> {
+        let profile = self.finish();
+        let site = |(frames, enters_library): (&[u32], bool)| codec::Site {
+            frames: frames.to_vec(),
+            enters_library,
+        };
+        let (frames, sites) = (stored_frames(&profile), sites.map(site).collect());
+        codec::SiteTable { frames, sites }.encode()
+    }
+}
+
+pub(crate) fn encode(profile: &Profile) -> Vec<u8> {
+    let frames = stored_frames(profile);
     let contexts = profile.contexts().map(|it| (it.stack(), it)).collect();
     let flags = u64::from(profile.nominal_time) * NOMINAL_TIME;
     codec::encode(flags, &frames, contexts, |it| it.measures().0)

@@ -2,30 +2,36 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use heapsplit_graph::{self as graph, CallId, ContextId, FunctionId};
+use heapsplit_decide::{Decision, Matching, Outcome};
+use heapsplit_graph::{self as graph, AllocType, CallId, ContextId, FunctionId};
+use heapsplit_profile::Profile;
 
-use crate::model::{Call, Context, Copy, CopyReason, FORMAT, Function, Model, Tradeoff, VERSION};
+use crate::model::{
+    Call, Context, Copy, CopyReason, FORMAT, Function, Held, Model, Tradeoff, VERSION,
+};
+use crate::place::{Place, function_name};
 use crate::summary::detail;
-use crate::{Error, Observed, Place, Run, Source, Summary};
+use crate::{Error, Run, Summary};
 
 /// More points than this do not change the curve's look.
 const TRADEOFF_POINTS: usize = 200;
 
 impl Model {
-    pub fn new(run: &Run<'_>, source: &dyn Source) -> Result<Self, Error> {
-        let steps = run.graph.tradeoffs(run.plan)?;
+    pub fn new(run: &Run<'_>) -> Result<Self, Error> {
+        let (decision, matching) = (run.decision, run.decision.matching());
+        let steps = matching.graph().tradeoffs(decision.plan())?;
         let stride = steps.len().div_ceil(TRADEOFF_POINTS).max(1);
         let kept = steps
             .iter()
             .enumerate()
             .filter(|(at, _)| at % stride == 0 || at + 1 == steps.len());
         let mut builder = Builder {
-            run,
-            source,
+            decision,
+            matching,
             report: Self {
                 format: FORMAT.to_owned(),
                 version: VERSION,
-                summary: Summary::new(run, source),
+                summary: Summary::new(run),
                 tradeoffs: kept
                     .map(|(_, it)| Tradeoff {
                         instructions_added: it.growth,
@@ -36,26 +42,21 @@ impl Model {
                 calls: Vec::new(),
                 contexts: Vec::new(),
             },
-            first_paths: run
-                .observed
-                .iter()
-                .zip(0..)
-                .filter(|it| !it.0.paths.is_empty())
-                .map(|(it, at)| (it.paths.start, at))
+            first_paths: (matching.origins().iter().zip(0..))
+                .filter_map(|(it, at)| Some((it.paths().next()?, at)))
                 .collect(),
             functions: HashMap::new(),
             calls: HashMap::new(),
             unmatched_calls: BTreeMap::new(),
         };
-        for (index, observed) in run.observed.iter().enumerate() {
-            let context = builder.context(index, observed);
+        for (index, (outcome, hint)) in decision.outcomes().zip(decision.hints()).enumerate() {
+            let context = builder.context(index, outcome, hint);
             builder.report.contexts.push(context);
         }
-        for (function, _) in run
-            .graph
+        for (function, _) in matching
             .program()
             .functions()
-            .filter(|it| run.plan.copies(it.0).len() > 1)
+            .filter(|it| decision.plan().copies(it.0).len() > 1)
         {
             builder.function(function);
         }
@@ -65,53 +66,55 @@ impl Model {
 
 /// Lists each function and call the first time that it is needed.
 struct Builder<'a> {
-    run: &'a Run<'a>,
-    source: &'a dyn Source,
+    decision: &'a Decision,
+    matching: &'a Matching,
     report: Model,
-    /// From an observed context's first path to its index.
-    first_paths: BTreeMap<u32, usize>,
+    /// From a context's first path to its index.
+    first_paths: BTreeMap<ContextId, usize>,
     functions: HashMap<FunctionId, usize>,
     calls: HashMap<CallId, usize>,
     unmatched_calls: BTreeMap<Place, usize>,
 }
 
 impl Builder<'_> {
-    fn context(&mut self, index: usize, observed: &Observed) -> Context {
-        let run = self.run;
-        let outcome = run.outcome(observed);
-        let nodes: Vec<_> = outcome
+    fn context(&mut self, index: usize, outcome: Outcome, hint: AllocType) -> Context {
+        let (matching, profile) = (self.matching, self.decision.profile());
+        let (origin, measured) = (
+            &matching.origins()[index],
+            profile.and_then(|it| it.context(index)),
+        );
+        let choice = self.decision.choices().map(|it| it.each()[index]);
+        let nodes = outcome
             .path
             .into_iter()
-            .flat_map(|id| run.graph.path(id))
-            .collect();
-        let path = if nodes.is_empty() {
-            self.source
-                .unmatched_frames(index)
-                .into_iter()
-                .rev()
-                .map(|it| (self.unmatched_call(it), 0))
-                .collect()
-        } else {
-            nodes
+            .flat_map(|id| matching.graph().path(id));
+        let mut path: Vec<_> = nodes.map(|it| (self.call(it.call()), it.copy())).collect();
+        // A context with no path in the graph shows the profile's own frames.
+        if let (true, Some(profile), Some(measured)) = (path.is_empty(), profile, measured) {
+            let places = measured
+                .stack()
                 .iter()
-                .map(|node| (self.call(node.call()), node.copy()))
-                .collect()
-        };
+                .rev()
+                .map(|&it| Place::of_frame(profile, it));
+            path = places.map(|it| (self.unmatched_call(it), 0)).collect();
+        }
         Context {
-            alloc_type: observed.alloc_type,
-            hint: run.hint(&outcome),
-            bytes: observed.bytes,
-            lifetime: observed.lifetime,
-            density: observed.density,
-            touched: observed.touched,
-            worth: observed.choice.map(|it| it.worth),
-            reason: observed.choice.map(|it| it.reason),
-            held: observed.held,
+            alloc_type: origin.alloc_type(),
+            hint,
+            bytes: origin.bytes(),
+            lifetime: measured
+                .and_then(|it| it.lifetime())
+                .map(|it| it.as_secs_f64()),
+            density: measured
+                .and_then(|it| it.density())
+                .filter(|it| it.is_finite()),
+            touched: measured.and_then(|it| it.touched_share()),
+            worth: choice.map(|it| it.worth),
+            reason: choice.map(|it| it.reason),
+            held: profile.and_then(|it| held(it, index)),
             path,
-            missed: outcome.cause,
-            detail: outcome
-                .reason
-                .and_then(|reason| detail(self.source, reason)),
+            missed: outcome.missed,
+            detail: outcome.planners_reason.and_then(|it| detail(matching, it)),
         }
     }
 
@@ -133,15 +136,14 @@ impl Builder<'_> {
             return index;
         }
         let function = self
-            .run
-            .graph
+            .matching
             .program()
             .call(call)
             .map(|(function, _)| self.function(function));
-        let mut places = self.source.places(call);
+        let mut places = Place::of_call(self.matching, call);
         if places.is_empty() {
             let name = function.map(|at| self.report.functions[at].name.clone());
-            places.push(Place::new(name.unwrap_or_default(), String::new(), 0));
+            places.push(Place::new(name.unwrap_or_default(), "", 0));
         }
         self.report.calls.push(Call { function, places });
         *self
@@ -154,17 +156,17 @@ impl Builder<'_> {
         if let Some(&index) = self.functions.get(&function) {
             return index;
         }
-        let described = self.run.graph.program().function(function);
+        let described = self.matching.program().function(function);
         let copies = self
-            .run
-            .plan
+            .decision
+            .plan()
             .copies(function)
             .iter()
             .skip(1)
             .map(|copy| self.copy(copy.reason()))
             .collect();
         self.report.functions.push(Function {
-            name: self.source.function_name(function),
+            name: function_name(self.matching, function),
             symbol: described.map(|it| it.name().to_owned()).unwrap_or_default(),
             instructions: described.map_or(0, |it| it.size()),
             copies,
@@ -184,18 +186,19 @@ impl Builder<'_> {
             graph::CopyReason::OriginalNotEditable => (CopyReason::OriginalNotEditable, Vec::new()),
             _ => (CopyReason::OtherCallers, Vec::new()),
         };
-        let observed = |path: ContextId| {
-            Some(
-                *self
-                    .first_paths
-                    .range(..=path.index() as u32)
-                    .next_back()?
-                    .1,
-            )
-        };
+        let origin = |path: ContextId| Some(*self.first_paths.range(..=path).next_back()?.1);
         Copy {
             reason,
-            contexts: paths.into_iter().filter_map(observed).collect(),
+            contexts: paths.into_iter().filter_map(origin).collect(),
         }
     }
+}
+
+fn held(profile: &Profile, context: usize) -> Option<Held> {
+    let (sums, falls) = (profile.context(context)?.falls()?, profile.fall_count());
+    Some(Held {
+        at_peak: sums.at_peaks.checked_div(falls)?,
+        at_trough: sums.at_troughs / falls,
+        pinned: sums.pinned / falls,
+    })
 }

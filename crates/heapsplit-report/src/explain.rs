@@ -5,6 +5,7 @@ use heapsplit_decide::Reason;
 use crate::Error;
 use crate::model::{Call, Context, Copy, CopyReason, Function, Model};
 use crate::names::{printable, shortened};
+use crate::remedies::cause_and_remedy;
 use crate::units::{Bytes, counted, rounded};
 
 /// How an explanation is laid out.
@@ -283,7 +284,7 @@ impl Page<'_> {
                 "none"
             },
         );
-        if let Some((cause, remedy)) = context.missed.map(|cause| cause.words()) {
+        if let Some((cause, remedy)) = context.missed.map(cause_and_remedy) {
             self.field("missed", cause);
             context
                 .detail

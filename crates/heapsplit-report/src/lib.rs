@@ -1,6 +1,6 @@
-//! Views of a plan, for people and for CI.
+//! Views of a profile and of a plan, for people and for CI.
 //!
-//! A front end describes a finished [`Run`]. From that comes a [`Summary`], which is cheap, or a
+//! A command describes a finished [`Run`]. From that comes a [`Summary`], which is cheap, or a
 //! whole [`Report`], which can be stored as JSON, drawn as HTML, or asked to explain one place.
 //!
 //! This is a private part of the `heapsplit` command, which pins its exact version. Other programs
@@ -8,23 +8,28 @@
 #![doc(hidden)]
 
 mod build;
-mod cause;
 mod explain;
 mod html;
+mod listing;
 mod model;
 mod names;
 mod outlook;
+mod pins;
+mod place;
+mod remedies;
 mod report;
 mod run;
+mod staleness;
 mod summary;
 mod units;
 
-pub use cause::Cause;
 pub use explain::Style;
-pub use names::printable;
-pub use outlook::{Outlook, Pin};
+pub use listing::Listing;
+pub use outlook::Outlook;
+pub use place::label;
 pub use report::Report;
-pub use run::{Held, Observed, Place, Run, Source, Thresholds};
+pub use run::Run;
+pub use staleness::{Stale, matched_share, why_nothing_matches};
 pub use summary::Summary;
 pub use units::{Bytes, Share};
 

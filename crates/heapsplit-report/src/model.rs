@@ -1,10 +1,11 @@
 //! What a report holds, which is also the JSON format that `docs/reports.md` describes.
 
-use heapsplit_decide::Reason;
+use heapsplit_decide::{Cause, Reason};
 use heapsplit_graph::AllocType;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Error, Held, Place, Summary};
+use crate::place::Place;
+use crate::{Error, Summary};
 
 pub(crate) const FORMAT: &str = "heapsplit-report";
 pub(crate) const VERSION: u64 = 1;
@@ -79,6 +80,17 @@ pub(crate) struct Context {
     pub path: Vec<(usize, u32)>,
     pub missed: Option<Cause>,
     pub detail: Option<String>,
+}
+
+/// A context's bytes in the mean fall.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Held {
+    /// Live at the peak.
+    pub at_peak: u64,
+    /// Live at the trough.
+    pub at_trough: u64,
+    /// Free, but kept resident by those.
+    pub pinned: u64,
 }
 
 impl Model {

@@ -1,7 +1,7 @@
 //! Showing names that come from the user's program.
 
 /// Text for a terminal, to which a name must not be able to send an escape.
-pub fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
 

@@ -2,12 +2,12 @@
 
 use std::{fmt, io};
 
-use heapsplit_decide::{Decision, Estimate, NoGain, Trough};
+use heapsplit_decide::{Choices, Estimate, NoGain, Trough};
 use heapsplit_graph::AllocType;
+use heapsplit_profile::Profile;
 use serde::{Deserialize, Serialize};
 
-use crate::Place;
-use crate::names::{printable, shortened, without_arguments};
+use crate::pins::{Pin, pins};
 use crate::units::{Bytes, Share, counted};
 
 const FORMAT: &str = "heapsplit-outlook";
@@ -15,7 +15,6 @@ const VERSION: u64 = 1;
 /// The text lists this many pins at most, and none under the following share of all that is pinned.
 const PINS_SHOWN: usize = 5;
 const LEAST_PIN_SHOWN: f64 = 0.02;
-const NAME_LENGTH: usize = 60;
 /// Continues a line of the summary.
 const MORE: &str = "\n            ";
 
@@ -29,29 +28,20 @@ pub struct Outlook {
     keeps_all_heaps: bool,
 }
 
-/// The contexts that pin memory from one place in the source. Sizes are means over the falls.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pin {
-    /// The call that sets them apart from what goes.
-    pub place: Place,
-    /// Their indexes in the profile.
-    pub contexts: Vec<usize>,
-    /// Their own bytes at a trough.
-    pub live: u64,
-    /// The free bytes that they keep resident.
-    pub pinned: u64,
-    /// Whether they are what is left of contexts that mostly go, which no split can help.
-    pub stragglers: bool,
-}
-
 impl Outlook {
-    /// `pins` come largest first.
-    pub fn new(decision: &Decision, estimate: Estimate, pins: Vec<Pin>) -> Self {
+    /// The outlook if every context gets the hint that it asks for. `None` unless our recorder
+    /// wrote the profile.
+    pub fn at_best(profile: &Profile, choices: &Choices) -> Option<Self> {
+        let estimate = choices.estimate(profile, &choices.types())?;
+        Some(Self::new(profile, choices, estimate))
+    }
+
+    pub(crate) fn new(profile: &Profile, choices: &Choices, estimate: Estimate) -> Self {
         Self {
             estimate,
-            pins,
-            heaps_not_paying: decision.heaps_not_paying().to_vec(),
-            keeps_all_heaps: decision.keeps_all_heaps(),
+            pins: pins(profile),
+            heaps_not_paying: choices.heaps_not_paying().to_vec(),
+            keeps_all_heaps: choices.keeps_all_heaps(),
         }
     }
 
@@ -147,15 +137,5 @@ impl fmt::Display for Outlook {
         };
         (self.heaps_not_paying.iter())
             .try_for_each(|it| write!(f, "{MORE}a {it} heap would not pay, {fate} (see --heaps)"))
-    }
-}
-
-impl fmt::Display for Pin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = shortened(&without_arguments(&self.place.function), NAME_LENGTH);
-        let place = printable(&(name + &self.place.position()));
-        let (pinned, live) = (Bytes(self.pinned), Bytes(self.live));
-        let kind = if self.stragglers { "left of" } else { "from" };
-        write!(f, "{pinned} by {live} {kind} {place}")
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::model::Model;
-use crate::{Error, Run, Source, Style, Summary};
+use crate::{Error, Run, Style, Summary};
 
 /// Everything about a run that the views show.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,8 +14,8 @@ impl Report {
     ///
     /// # Errors
     /// If the run's plan was not made for its graph.
-    pub fn new(run: &Run<'_>, source: &dyn Source) -> Result<Self, Error> {
-        Model::new(run, source).map(Self)
+    pub fn new(run: &Run<'_>) -> Result<Self, Error> {
+        Model::new(run).map(Self)
     }
 
     /// Reads the JSON form of this release or an earlier one.

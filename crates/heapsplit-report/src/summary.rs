@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use heapsplit_decide::{Cause, Choices, Matching};
 use heapsplit_graph::{AllocType, MissReason};
 use serde::{Deserialize, Serialize};
 
 use crate::names::printable;
+use crate::place::function_name;
+use crate::remedies::cause_and_remedy;
 use crate::units::{Bytes, Share, counted};
-use crate::{Cause, Outlook, Run, Source, Thresholds};
+use crate::{Outlook, Run};
 
 /// What was hinted, what it cost, and what was missed. It displays as a few lines of text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +66,29 @@ pub(crate) struct Health {
     pub cut_short: Tally,
 }
 
+/// The rule by which contexts were classed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Thresholds {
+    pub cold_lifetime: f64,
+    pub cold_density: f64,
+    /// If cold meant long-lived and touched in under some share of the run instead, that share.
+    pub cold_touched: Option<f64>,
+    /// The whole rule in one line.
+    pub description: String,
+}
+
+impl Thresholds {
+    fn of(choices: &Choices) -> Self {
+        let classes = choices.thresholds();
+        Self {
+            cold_lifetime: classes.cold_lifetime().as_secs_f64(),
+            cold_density: classes.cold_density().min(f64::MAX),
+            cold_touched: classes.cold_touched_share(),
+            description: choices.to_string(),
+        }
+    }
+}
+
 impl Tally {
     pub fn add_if(&mut self, counts: bool, bytes: u64) {
         if counts {
@@ -95,16 +121,16 @@ impl fmt::Display for Tally {
 }
 
 /// Names the function that a miss is due to.
-pub(crate) fn detail(source: &dyn Source, reason: MissReason) -> Option<String> {
+pub(crate) fn detail(matching: &Matching, reason: MissReason) -> Option<String> {
     let (MissReason::Uncopyable(function)
     | MissReason::NotEditable(function)
     | MissReason::CopyLimit(function)) = reason
     else {
         return None;
     };
-    let name = source.function_name(function);
+    let name = function_name(matching, function);
     Some(
-        source
+        matching
             .obstacle(function)
             .map_or_else(|| name.clone(), |obstacle| format!("{name}: {obstacle}")),
     )
@@ -112,42 +138,43 @@ pub(crate) fn detail(source: &dyn Source, reason: MissReason) -> Option<String> 
 
 impl Summary {
     /// Adds up a run.
-    pub fn new(run: &Run<'_>, source: &dyn Source) -> Self {
+    pub fn new(run: &Run<'_>) -> Self {
+        let (matching, plan) = (run.decision.matching(), run.decision.plan());
         let mut types: BTreeMap<AllocType, (Tally, Tally)> = BTreeMap::new();
         let mut missed: BTreeMap<Cause, (Tally, u64, Option<MissReason>)> = BTreeMap::new();
         let (mut health, mut outvoted) = (Health::default(), Tally::default());
-        for observed in &run.observed {
-            let (outcome, bytes) = (run.outcome(observed), observed.bytes);
-            let (all, hinted) = types.entry(observed.alloc_type).or_default();
+        for (origin, outcome) in matching.origins().iter().zip(run.decision.outcomes()) {
+            let (bytes, is_matched) = (origin.bytes(), origin.unmatched().is_none());
+            let (all, hinted) = types.entry(origin.alloc_type()).or_default();
             all.add_if(true, bytes);
             hinted.add_if(
-                observed.alloc_type.is_hint() && outcome.cause.is_none(),
+                origin.alloc_type().is_hint() && outcome.missed.is_none(),
                 bytes,
             );
-            outvoted.add_if(outcome.outvoted, bytes);
+            outvoted.add_if(outcome.is_outvoted, bytes);
             health.all.add_if(true, bytes);
-            health.matched.add_if(observed.unmatched.is_none(), bytes);
+            health.matched.add_if(is_matched, bytes);
             health
                 .cut_short
-                .add_if(observed.unmatched.is_none() && observed.cut_short, bytes);
-            if let Some(cause) = outcome.cause {
+                .add_if(is_matched && origin.is_cut_short(), bytes);
+            if let Some(cause) = outcome.missed {
                 let (tally, largest, reason) = missed.entry(cause).or_default();
                 tally.add_if(true, bytes);
                 if bytes >= *largest {
-                    (*largest, *reason) = (bytes, outcome.reason);
+                    (*largest, *reason) = (bytes, outcome.planners_reason);
                 }
             }
         }
         let described = |(cause, (tally, _, reason)): (_, (_, _, Option<_>))| Missed {
             cause,
             tally,
-            detail: reason.and_then(|reason| detail(source, reason)),
+            detail: reason.and_then(|reason| detail(matching, reason)),
         };
         let mut missed: Vec<_> = missed.into_iter().map(described).collect();
         missed.sort_by_key(|it| std::cmp::Reverse((it.tally.bytes, it.tally.contexts)));
         Self {
-            name: run.name.clone(),
-            thresholds: run.thresholds.clone(),
+            name: run.name.to_owned(),
+            thresholds: run.decision.choices().map(Thresholds::of),
             types: types
                 .into_iter()
                 .map(|(alloc_type, (all, hinted))| TypeTotal {
@@ -159,14 +186,14 @@ impl Summary {
             missed,
             outvoted,
             growth: Growth {
-                copies: run.plan.added_copies() as u64,
-                instructions_before: run.graph.program().size(),
-                instructions_added: run.plan.growth(),
-                lower_bound: run.plan.lower_bound(),
+                copies: plan.added_copies() as u64,
+                instructions_before: matching.program().size(),
+                instructions_added: plan.growth(),
+                lower_bound: plan.lower_bound(),
             },
             health,
-            outlook: run.outlook.clone(),
-            notes: run.notes.clone(),
+            outlook: run.outlook(),
+            notes: run.notes(),
         }
     }
 
@@ -246,7 +273,7 @@ impl fmt::Display for Summary {
             detail,
         } in &self.missed
         {
-            let (what, remedy) = cause.words();
+            let (what, remedy) = cause_and_remedy(*cause);
             write!(f, "\nmissed      {tally}: {what}")?;
             detail.iter().try_for_each(|detail| {
                 write!(f, "\n              largest: {}", printable(detail))

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use heapsplit_llvm::Delivery;
+use heapsplit_report::Run;
 
 use crate::bitcode;
 use crate::inputs::{ContextArgs, ModuleFile};
 use crate::planning::ModulePlanArgs;
-use crate::reporting::{Planned, ReportArgs};
+use crate::reporting::ReportArgs;
 use crate::timings::Timings;
 
 /// Clone the functions of an LLVM module and hint its allocation calls
@@ -43,28 +44,30 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let file = ModuleFile::read(&args.module)?;
     let module = file.parse()?;
     timings.end("scan");
-    let mut contexts = args.contexts.contexts(&module, &file.name, &mut timings)?;
-    if !args.reporting.writes_report() {
-        // Planning is when memory peaks.
-        contexts.profile = None;
+    let inputs = args.contexts.read(&module, &file.name)?;
+    if !args.contexts.profiles.is_empty() {
+        timings.end("read profile");
     }
-    let plan = args.planning.plan(&mut contexts)?;
+    let settings = args.contexts.settings().delivery(match args.lower {
+        true => Delivery::HotColdNew,
+        false => Delivery::Attribute,
+    });
+    let options = args.planning.add_to(args.contexts.options());
+    let options = options.discard_profile(!args.reporting.writes_report());
+    let decision = inputs.decide(&settings, &options)?;
+    timings.ended("match", decision.planning_time());
     timings.end("plan and check");
-    let delivery = if args.lower {
-        Delivery::HotColdNew
-    } else {
-        Delivery::Attribute
-    };
     bitcode::write_module(&args.output, file.was_bitcode, |out| {
-        module.write(contexts.matching.sites(), &plan, delivery, out)
+        module.apply(&decision, &settings, out)
     })?;
     timings.end("write");
-    let planned = Planned {
+    args.reporting.report(&Run {
         name: &file.name,
-        module: &module,
-        contexts: &contexts,
-        plan: &plan,
-        cautious: args.planning.is_cautious(&contexts),
-    };
-    args.reporting.report(&planned, delivery)
+        decision: &decision,
+        is_on_our_heaps: false,
+        settled_calls: match args.contexts.profiles[..] {
+            [] => module.cold_calls(),
+            _ => 0,
+        },
+    })
 }

@@ -4,14 +4,11 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use heapsplit_llvm::Delivery;
-use heapsplit_report::{Report, Style};
+use heapsplit_report::{Report, Run, Style};
 
 use crate::files;
 use crate::inputs::{ContextArgs, ModuleFile};
 use crate::planning::ModulePlanArgs;
-use crate::reporting::Planned;
-use crate::timings::Timings;
 
 /// Say why a function was copied, or why a context got its hint or missed it
 #[derive(clap::Args)]
@@ -58,16 +55,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 fn plan_now(args: &Args, file: &ModuleFile) -> Result<Report> {
     let module = file.parse()?;
-    let mut contexts = args
-        .contexts
-        .contexts(&module, &file.name, &mut Timings::new(false))?;
-    let plan = args.planning.plan(&mut contexts)?;
-    let planned = Planned {
+    let inputs = args.contexts.read(&module, &file.name)?;
+    let options = args.planning.add_to(args.contexts.options());
+    Ok(Report::new(&Run {
         name: &file.name,
-        module: &module,
-        contexts: &contexts,
-        plan: &plan,
-        cautious: false,
-    };
-    Ok(Report::new(&planned.run(Delivery::Attribute), &planned)?)
+        decision: &inputs.decide(&args.contexts.settings(), &options)?,
+        is_on_our_heaps: false,
+        settled_calls: 0,
+    })?)
 }

@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use heapsplit_graph::{CallId, ContextId, Node, Scope};
-use heapsplit_llvm::{Matching, Module};
-use heapsplit_profile::demangle;
+use heapsplit_decide::Matching;
+use heapsplit_graph::{CallId, ContextId, Scope};
+use heapsplit_report::label;
 
 use crate::files;
 use crate::inputs::{ContextArgs, ModuleFile};
 use crate::planning::ModulePlanArgs;
-use crate::timings::Timings;
 
 /// Print a module's context graph, as text or for Graphviz
 #[derive(clap::Args)]
@@ -48,13 +47,21 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let file = ModuleFile::read(&args.module)?;
     let module = file.parse()?;
-    let mut contexts = args
-        .contexts
-        .contexts(&module, &file.name, &mut Timings::new(false))?;
-    if args.cloned {
-        args.planning.plan(&mut contexts)?;
+    let inputs = args.contexts.read(&module, &file.name)?;
+    if !args.cloned {
+        return write(args, &inputs.matching()?);
     }
-    let graph = contexts.matching.graph();
+    let options = args.planning.add_to(args.contexts.options());
+    write(
+        args,
+        inputs
+            .decide(&args.contexts.settings(), &options)?
+            .matching(),
+    )
+}
+
+fn write(args: &Args, matching: &Matching) -> Result<()> {
+    let graph = matching.graph();
     let scope = if let Some(call) = args.allocation.map(CallId::new) {
         let used = graph
             .contexts()
@@ -73,27 +80,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     } else {
         Scope::All
     };
-    let label = |node| label(&module, &contexts.matching, node);
+    let label = |node| label(matching, node);
     files::write(&args.output, |out| match args.dot {
         true => write!(out, "{}", graph.dot(scope, label)),
         false => write!(out, "{}", graph.dump(scope, label)),
     })
-}
-
-/// The node's demangled function, its copy, and its place in the source.
-pub(crate) fn label(module: &Module<'_>, matching: &Matching, node: Node) -> String {
-    let program = matching.graph().program();
-    let function = program
-        .call(node.call())
-        .and_then(|(function, _)| program.function(function));
-    let mut label = demangle(function.map_or("", |function| function.name()));
-    if node.copy() > 0 {
-        label += &format!(" (copy {})", node.copy());
-    }
-    label += &match module.locations(matching.sites(), node.call()).last() {
-        Some(location) => format!(" at {}:{}", location.file, location.line),
-        None => format!(", call {}", node.call()),
-    };
-    // A name must not be able to send the terminal an escape.
-    label.replace(char::is_control, "\u{fffd}")
 }

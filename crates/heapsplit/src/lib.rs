@@ -20,15 +20,15 @@ mod inputs;
 #[cfg(target_os = "linux")]
 mod measuring;
 mod merge;
-mod outlook;
 #[cfg(target_os = "linux")]
 mod pipeline;
 mod planning;
+#[cfg(target_os = "linux")]
+mod progress;
 mod reporting;
 mod show;
 #[cfg(target_os = "linux")]
 mod splitting;
-mod staleness;
 mod timings;
 mod verify;
 

@@ -1,15 +1,13 @@
 //! From a whole program's module to its object file, whichever compiler made the module.
 
-use std::fmt::Display;
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use anyhow::{Context, Result};
 use heapsplit_build::Llvm;
-use heapsplit_llvm::{Allocators, Delivery, Module};
+use heapsplit_llvm::{Module, Settings};
+use heapsplit_report::Stale;
 use heapsplit_runtime::Runtime;
 
+use crate::progress::progress;
 use crate::splitting::Split;
-use crate::staleness::Stale;
 
 /// Which program to make.
 pub(crate) enum Mode<'a> {
@@ -31,26 +29,7 @@ pub(crate) struct Pipeline<'a> {
     pub llvm: &'a Llvm,
     /// What to call the program in a message.
     pub name: &'a str,
-    pub allocators: Allocators,
-    pub delivery: Delivery,
-}
-
-static QUIET: AtomicBool = AtomicBool::new(false);
-
-pub(crate) fn set_quiet(quiet: bool) {
-    QUIET.store(quiet, Ordering::Relaxed);
-}
-
-/// Prints a line that is neither a result nor a warning.
-pub(crate) fn inform(line: impl Display) {
-    if !QUIET.load(Ordering::Relaxed) {
-        crate::tell(line);
-    }
-}
-
-/// Says what is about to take a while, in cargo's style.
-pub(crate) fn progress(verb: &str, what: impl Display) {
-    inform(format_args!("{verb:>12} {what}"));
+    pub settings: Settings,
 }
 
 impl Pipeline<'_> {
@@ -60,16 +39,16 @@ impl Pipeline<'_> {
         let (mut rewritten, mut stale) = (Vec::new(), None);
         let what = match mode {
             Mode::Record => {
-                module.instrument(&self.allocators, &mut rewritten)?;
+                module.write_recording(&self.settings, &mut rewritten)?;
                 "with the recorder"
             }
             Mode::NoHints => {
-                module.write_baseline(&mut rewritten)?;
+                module.write_unsplit(&self.settings, &mut rewritten)?;
                 "with one heap"
             }
             Mode::Use(split) => {
                 progress("Planning", format_args!("the heaps of {}", self.name));
-                stale = split.rewrite(self, &module, &mut rewritten)?;
+                stale = split.rewrite(self.name, &module, &self.settings, &mut rewritten)?;
                 "with its hints"
             }
         };

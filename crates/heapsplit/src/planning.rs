@@ -1,9 +1,6 @@
 //! The options that steer the planner.
 
-use anyhow::Result;
-use heapsplit_graph::{Options, Plan, Unlisted};
-
-use crate::inputs::Contexts;
+use heapsplit_decide::Options;
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Planning")]
@@ -17,20 +14,14 @@ pub(crate) struct PlanArgs {
 }
 
 impl PlanArgs {
-    pub fn plan(&self, contexts: &mut Contexts) -> Result<Plan> {
-        self.plan_assuming(contexts.matching.unlisted(), contexts)
-    }
-
-    fn plan_assuming(&self, unlisted: Unlisted, contexts: &mut Contexts) -> Result<Plan> {
-        let graph = contexts.matching.graph_mut();
-        let mut options = Options::new().unlisted(unlisted);
+    pub fn add_to(&self, mut options: Options) -> Options {
         if let Some(share) = self.max_growth {
-            options = options.max_growth((share * graph.program().size() as f64) as u64);
+            options = options.max_growth(share);
         }
         if let Some(share) = self.min_share {
             options = options.min_share(share);
         }
-        Ok(graph.plan(&options)?)
+        options
     }
 }
 
@@ -46,17 +37,8 @@ pub(crate) struct ModulePlanArgs {
 }
 
 impl ModulePlanArgs {
-    pub fn plan(&self, contexts: &mut Contexts) -> Result<Plan> {
-        if contexts.rule.is_none() && self.trust_annotations {
-            self.common.plan_assuming(Unlisted::Free, contexts)
-        } else {
-            self.common.plan(contexts)
-        }
-    }
-
-    /// Whether paths that are not listed may be busy.
-    pub fn is_cautious(&self, contexts: &Contexts) -> bool {
-        contexts.rule.is_none() && !self.trust_annotations
+    pub fn add_to(&self, options: Options) -> Options {
+        (self.common.add_to(options)).trust_annotations(self.trust_annotations)
     }
 }
 

@@ -1,20 +1,21 @@
-//! The step of a build that turns a profile into hints: decide, match, plan and rewrite.
+//! The step of a build that turns a profile into hints: summarise, decide and apply.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use heapsplit_llvm::Module;
+use heapsplit_decide::{Options, decide};
+use heapsplit_llvm::{Module, Settings};
+use heapsplit_report::{Run, Stale};
 
-use crate::inputs::{Contexts, PolicyArgs, read_profiles};
-use crate::pipeline::{Pipeline, inform};
+use crate::inputs::{PolicyArgs, read_profiles, require_match};
 use crate::planning::PlanArgs;
-use crate::reporting::{Planned, ReportArgs};
-use crate::staleness::Stale;
+use crate::progress::inform;
+use crate::reporting::ReportArgs;
 use crate::tell;
 
 const DEFAULT_GROWTH: f64 = 0.1;
 /// In instructions. A tenth of a small program would not hold one copy of its largest function.
-const LEAST_DEFAULT_GROWTH: f64 = 10_000.0;
+const LEAST_DEFAULT_GROWTH: u64 = 10_000;
 
 /// The options that `cargo heapsplit build` and `heapsplit cc --use` share.
 #[derive(clap::Args)]
@@ -39,12 +40,16 @@ enum Heaps {
     All,
 }
 
-impl From<Heaps> for heapsplit_decide::Heaps {
-    fn from(heaps: Heaps) -> Self {
-        match heaps {
-            Heaps::Paying => Self::Paying,
-            Heaps::All => Self::All,
-        }
+impl SplitArgs {
+    fn options(&self) -> Options {
+        let options = self.policy.options().heaps(match self.heaps {
+            Heaps::Paying => heapsplit_decide::Heaps::Paying,
+            Heaps::All => heapsplit_decide::Heaps::All,
+        });
+        self.planning.add_to(match self.planning.max_growth {
+            Some(_) => options,
+            None => (options.max_growth(DEFAULT_GROWTH)).always_allow_growth(LEAST_DEFAULT_GROWTH),
+        })
     }
 }
 
@@ -57,52 +62,55 @@ pub(crate) struct Split<'a> {
     pub binary: Option<PathBuf>,
     /// Whether a profile that matches nothing is only a warning.
     pub allow_empty: bool,
+    /// Whether the hints go to heapsplit's own heaps.
+    pub is_on_our_heaps: bool,
     /// What the user would do to get a fresh profile.
     pub how_to_record: String,
 }
 
 impl Split<'_> {
+    /// `name` is what to call the program in a message.
     pub fn rewrite(
         &self,
-        pipeline: &Pipeline<'_>,
+        name: &str,
         module: &Module<'_>,
+        settings: &Settings,
         out: &mut Vec<u8>,
     ) -> Result<Option<Stale>> {
-        let name = pipeline.name;
         let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
-        let decision = self.args.policy.decide(&profile, self.args.heaps.into());
-        let mut contexts = Contexts::new(module, &pipeline.allocators, profile, decision)
-            .context(name.to_owned())?;
-        let stale = Stale::of(&contexts, &self.how_to_record);
+        let summary = module.summarise(name, &settings.clone().skip_annotations(true));
+        let decision = decide(
+            [summary.context(name.to_owned())?],
+            [profile],
+            &self.args.options(),
+        );
+        let decision = decision.context(name.to_owned())?;
+        let stale = Stale::of(&decision, &self.how_to_record);
         // A build that fails says it too, since it is the likely cause.
         let explained = |error: anyhow::Error| {
             stale.iter().for_each(tell);
             error
         };
-        match contexts.require_match(module, name) {
+        match require_match(decision.matching(), module, name) {
             Ok(()) => {}
             Err(error) if self.allow_empty => tell(format_args!("warning: {error:#}")),
             Err(error) => return Err(explained(error)),
         }
 
-        let size = contexts.matching.graph().program().size().max(1) as f64;
-        let mut planning = self.args.planning.clone();
-        let default = DEFAULT_GROWTH.max(LEAST_DEFAULT_GROWTH / size);
-        let cap = *planning.max_growth.get_or_insert(default);
-        inform(format_args!(
-            "cap         {:.0} more instructions, on {size} (--max-growth)",
-            cap * size
-        ));
-        let plan = planning.plan(&mut contexts)?;
-        module.write(contexts.matching.sites(), &plan, pipeline.delivery, out)?;
-        let planned = Planned {
+        if let Some(cap) = decision.growth_limit() {
+            let size = decision.matching().program().size();
+            inform(format_args!(
+                "cap         {cap} more instructions, on {size} (--max-growth)"
+            ));
+        }
+        module.apply(&decision, settings, out)?;
+        let run = Run {
             name,
-            module,
-            contexts: &contexts,
-            plan: &plan,
-            cautious: false,
+            decision: &decision,
+            is_on_our_heaps: self.is_on_our_heaps,
+            settled_calls: 0,
         };
-        (self.args.reporting.report(&planned, pipeline.delivery)).map_err(explained)?;
+        self.args.reporting.report(&run).map_err(explained)?;
         Ok(stale)
     }
 }

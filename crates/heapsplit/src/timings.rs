@@ -1,6 +1,6 @@
 //! How long each phase takes.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub(crate) struct Timings {
     shown: bool,
@@ -17,7 +17,13 @@ impl Timings {
 
     /// Ends a phase, which began when the last one ended.
     pub fn end(&mut self, phase: &str) {
-        let elapsed = std::mem::replace(&mut self.since, Instant::now()).elapsed();
+        self.ended(phase, Duration::ZERO);
+    }
+
+    /// The same for a phase that ended some time ago.
+    pub fn ended(&mut self, phase: &str, ago: Duration) {
+        let elapsed = self.since.elapsed().saturating_sub(ago);
+        self.since += elapsed;
         if self.shown {
             crate::tell(format_args!(
                 "{phase:<16}{:9.1} ms",

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use heapsplit_decide::{Matching, Origin};
 use heapsplit_graph::AllocType;
-use heapsplit_llvm::{Matching, Module, Origin, Verdict};
-use heapsplit_report::{Bytes, Share};
+use heapsplit_llvm::Verdict;
+use heapsplit_report::{Bytes, Share, label};
 
 use crate::files;
 use crate::inputs::{ContextArgs, ModuleFile};
-use crate::timings::Timings;
 
 /// Follow every context through a rewritten module, ours or LLVM's
 ///
@@ -40,12 +40,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         ModuleFile::read(&args.rewritten)?,
     );
     let module = before.parse()?;
-    let matching = args
-        .contexts
-        .contexts(&module, &before.name, &mut Timings::new(false))?
-        .matching;
-    let verdicts =
-        heapsplit_llvm::verify(&module, &matching, &after.parse()?).context(after.name.clone())?;
+    let matching = args.contexts.read(&module, &before.name)?.matching()?;
+    let verdicts = (module.verify(&matching, &after.parse()?)).context(after.name.clone())?;
     let mut judged: Vec<Judged<'_>> = matching.origins().iter().zip(verdicts).collect();
     judged.sort_by_key(|(origin, _)| std::cmp::Reverse(origin.bytes()));
 
@@ -58,7 +54,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         for list in [&wrong, &missed] {
             list.iter()
                 .take(args.top)
-                .try_for_each(|&&it| write_context(out, &module, &matching, it))?;
+                .try_for_each(|&&it| write_context(out, &matching, it))?;
             if list.len() > args.top {
                 writeln!(
                     out,
@@ -89,7 +85,6 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 fn write_context(
     out: &mut dyn Write,
-    module: &Module<'_>,
     matching: &Matching,
     (origin, verdict): Judged<'_>,
 ) -> io::Result<()> {
@@ -114,7 +109,7 @@ fn write_context(
         .paths()
         .take(1)
         .flat_map(|id| matching.graph().path(id));
-    path.try_for_each(|node| writeln!(out, "    {}", crate::graph::label(module, matching, node)))
+    path.try_for_each(|node| writeln!(out, "    {}", label(matching, node)))
 }
 
 fn write_totals(

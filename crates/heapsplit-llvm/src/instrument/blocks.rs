@@ -4,13 +4,13 @@ use crate::Module;
 use crate::text::{Kind, Span, Token, bare, line_end};
 
 #[derive(Default)]
-pub(super) struct Block<'t> {
+pub(crate) struct Block<'t> {
     /// Without quotes. Empty for an entry block that has none.
     pub label: &'t [u8],
     pub instructions: Vec<Instruction<'t>>,
 }
 
-pub(super) struct Instruction<'t> {
+pub(crate) struct Instruction<'t> {
     pub start: u32,
     /// The name of its value with `%`, or nothing.
     pub result: &'t [u8],
@@ -42,7 +42,7 @@ impl<'t> Instruction<'t> {
     }
 }
 
-pub(super) fn read<'t>(module: &Module<'t>, function: u32) -> Vec<Block<'t>> {
+pub(crate) fn read<'t>(module: &Module<'t>, function: u32) -> Vec<Block<'t>> {
     let function = &module.functions[function as usize];
     let mut blocks = vec![Block::default()];
     let (mut at, mut in_brackets) = (function.header.end as usize, false);

@@ -6,7 +6,7 @@ use super::glibc::source_name;
 use super::reach::Reach;
 use super::table::SiteTable;
 use crate::module::Call;
-use crate::{Allocators, Module};
+use crate::{Allocators, Error, Module};
 
 /// These skip the destructors, from which the recorder otherwise writes.
 const ENDINGS: &[&str] = &[
@@ -42,12 +42,19 @@ impl<'m> Frames<'m> {
         }
     }
 
-    pub fn add_probes(&mut self, function: u32, blocks: &[Block<'_>], edits: &mut Edits) {
+    pub fn add_probes(
+        &mut self,
+        function: u32,
+        blocks: &[Block<'_>],
+        edits: &mut Edits,
+    ) -> Result<(), Error> {
         let module = self.module;
         let calls = &module.calls[module.functions[function as usize].calls.clone()];
-        let Some(entry) = blocks.first() else { return };
+        let Some(entry) = blocks.first() else {
+            return Ok(());
+        };
         if !calls.iter().any(|it| self.reach.may_allocate(module, it)) {
-            return;
+            return Ok(());
         }
         // As late as possible: the probe splits the block, and allocas should stay in the first part.
         let first_call = entry.body().find(|it| it.start == calls[0].start);
@@ -59,12 +66,13 @@ impl<'m> Frames<'m> {
         }
         for call in calls {
             self.watch_endings(call, edits);
-            self.push_site(call, edits);
+            self.push_site(call, edits)?;
         }
         // The module's own callers set the stack before each call, so only outside ones need this.
         if self.reach.is_callback(module, function) {
             leave_at_exits(blocks, self.reach.jumps.any_in(module, function), edits);
         }
+        Ok(())
     }
 
     fn watch_endings(&self, call: &Call, edits: &mut Edits) {
@@ -87,15 +95,16 @@ impl<'m> Frames<'m> {
         }
     }
 
-    fn push_site(&mut self, call: &Call, edits: &mut Edits) {
+    fn push_site(&mut self, call: &Call, edits: &mut Edits) -> Result<(), Error> {
         if call.must_tail {
-            return edits.precede(call.start, format_args!("{LEAVE}"));
+            edits.precede(call.start, format_args!("{LEAVE}"));
+            return Ok(());
         }
         if !self.reach.may_allocate(self.module, call) {
-            return;
+            return Ok(());
         }
         let enters_library = self.reach.enters_library(self.module, call);
-        let site = self.table.site(call, enters_library);
+        let site = self.table.site(call, enters_library)?;
         let probe = match self.reach.jumps.contains(self.module, call) {
             true => "jump",
             false => "call",
@@ -104,6 +113,7 @@ impl<'m> Frames<'m> {
             call.start,
             format_args!("call void @heapsplit.{probe}(ptr %heapsplit.slot, i64 {site})"),
         );
+        Ok(())
     }
 }
 

@@ -1,11 +1,10 @@
 //! Which global allocator a Rust program has, and so where our heaps can go.
 
-use heapsplit_profile::demangle;
+use heapsplit_profile::{RustShim, demangle};
 
 use super::{shims, underlying};
 use crate::Module;
 use crate::allocators::is_built_in;
-use crate::matching::DebugFrames;
 
 /// These only allocate, so nothing but speed changes when another takes their place.
 const GENERAL_PURPOSE: &[&str] = &[
@@ -51,9 +50,10 @@ impl Module<'_> {
     /// `None` unless this is a whole Rust program, optimised with its shims kept apart.
     #[doc(hidden)]
     pub fn global_allocator(&self) -> Option<GlobalAllocator> {
-        self.symbols.iter().find(|it| shims::is_shim(it.name))?;
+        self.has_shims().then_some(())?;
         let mut functions = 0..self.functions.len() as u32;
-        let shim = functions.find(|&it| self.symbol_of(it).name.ends_with(b"__rust_alloc"));
+        let shim =
+            functions.find(|&it| RustShim::named(self.symbol_of(it).name) == Some(RustShim::Alloc));
         let Some(shim) = shim else {
             return Some(GlobalAllocator::Default);
         };
@@ -70,15 +70,17 @@ impl Module<'_> {
         })
     }
 
+    pub(super) fn has_shims(&self) -> bool {
+        self.symbols.iter().any(|it| shims::is_shim(it.name))
+    }
+
     /// The functions that the calls of `function` were inlined from, outermost first, and their callees.
     fn entered_from(&self, function: u32) -> Vec<String> {
-        let mut debug = DebugFrames::new(self, true);
         let mut entered = Vec::new();
         for call in &self.calls[self.functions[function as usize].calls.clone()] {
             let callee = self.callee_name(call).map(String::from_utf8_lossy);
-            let inlined = debug.chain(call.location);
-            let inlined = inlined
-                .filter_map(|it| Some(self.subprogram_name(self.subprogram_of(it.scope)?).0));
+            let inlined = self.locations_from(call.location).into_iter();
+            let inlined = inlined.map(|it| it.function.into());
             let names: Vec<_> = callee.into_iter().chain(inlined).collect();
             entered.extend(names.iter().rev().map(|it| demangle(it)));
         }

@@ -4,7 +4,7 @@
 use crate::Module;
 use crate::module::{Call, Target};
 
-pub(super) struct Jumps {
+pub(crate) struct Jumps {
     /// For each function, whether its tail calls can lead to a cycle or through a pointer.
     endless: Vec<bool>,
 }

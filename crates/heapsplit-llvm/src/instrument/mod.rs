@@ -1,16 +1,16 @@
-//! Tying a module to `heapsplit-runtime`: to its recorder, or to its split heaps.
+//! Tying a module to `heapsplit-runtime`: to its recorder, or to its heaps with no hints.
+//! `rewrite` passes hints to those heaps, with the help of some of the modules here.
 
 mod accesses;
-mod blocks;
+pub(crate) mod blocks;
 mod edits;
 mod frames;
 mod glibc;
 mod global_allocator;
 mod jumps;
 mod libraries;
-mod reach;
-mod scopes;
-mod shims;
+pub(crate) mod reach;
+pub(crate) mod shims;
 mod table;
 mod underlying;
 
@@ -19,12 +19,10 @@ use std::io::{self, Write};
 use edits::Edits;
 use frames::Frames;
 pub use global_allocator::GlobalAllocator;
-use heapsplit_heaps::Heap;
+use rustc_hash::FxHashSet;
 
-use crate::allocators::hint_from_word;
-use crate::module::Call;
 use crate::text::{Kind, Span, bare, line_end};
-use crate::{Allocators, Module};
+use crate::{Allocators, Module, Settings, SourceLanguage};
 
 const PROBES: &str = include_str!("probes.ll");
 
@@ -38,23 +36,27 @@ impl Module<'_> {
     /// # Errors
     /// If writing fails, or if the module is already tied to a runtime.
     #[doc(hidden)]
-    pub fn instrument(&self, allocators: &Allocators, out: impl Write) -> io::Result<()> {
-        let mut edits = self.edits_for_runtime()?;
-        let shims = self
-            .replace_rust_allocator(&mut edits, |_| 0)
-            .unwrap_or_default();
+    pub fn write_recording(&self, settings: &Settings, out: impl Write) -> io::Result<()> {
+        let (mut edits, shims) = self.edits_for_runtime(settings)?;
+        let allocators = &settings.allocators;
         let mut frames = Frames::new(self, allocators);
-        for index in self.instrumentable().filter(|it| !shims.contains(it)) {
+        let early = self.run_by_resolvers(|_, _| 0);
+        for index in 0..self.functions.len() as u32 {
+            if early.contains(&(index, 0)) || self.is_naked(index) || shims.contains(&index) {
+                continue;
+            }
             let blocks = blocks::read(self, index);
             accesses::add_probes(self, &blocks, &mut edits);
-            frames.add_probes(index, &blocks, &mut edits);
+            frames
+                .add_probes(index, &blocks, &mut edits)
+                .map_err(io::Error::other)?;
             if allocators.library_calls {
                 libraries::add_probes(self, &frames.reach, index, &blocks, &mut edits);
             }
         }
         edits.append(PROBES);
         libraries::declare(self, &mut edits);
-        edits.append(&frames.table.finish()?);
+        edits.append(&frames.table.finish());
         edits.write(self.text, out)
     }
 
@@ -64,34 +66,47 @@ impl Module<'_> {
     /// # Errors
     /// If writing fails, or if the module is already tied to a runtime.
     #[doc(hidden)]
+    pub fn write_unsplit(&self, settings: &Settings, out: impl Write) -> io::Result<()> {
+        self.edits_for_runtime(settings)?.0.write(self.text, out)
+    }
+
+    /// [`write_recording`](Self::write_recording), with a guess at the language.
+    #[doc(hidden)]
+    pub fn instrument(&self, allocators: &Allocators, out: impl Write) -> io::Result<()> {
+        self.write_recording(&self.guessed_settings().allocators(allocators.clone()), out)
+    }
+
+    /// [`write_unsplit`](Self::write_unsplit), with a guess at the language.
+    #[doc(hidden)]
     pub fn write_baseline(&self, out: impl Write) -> io::Result<()> {
-        let mut edits = self.edits_for_runtime()?;
-        self.replace_rust_allocator(&mut edits, |_| 0);
-        edits.write(self.text, out)
+        self.write_unsplit(&self.guessed_settings(), out)
     }
 
-    /// Turns the calls' `"memprof"` attributes into hints for the runtime's heaps.
-    pub(crate) fn write_for_heaps(&self, out: impl Write) -> io::Result<()> {
-        let mut edits = self.edits_for_runtime()?;
-        let replaced = self.replace_rust_allocator(&mut edits, |call| self.heap_of(call));
-        if replaced.is_none() {
-            scopes::add(self, &mut edits);
-        }
-        edits.write(self.text, out)
+    /// For the functions that take no [`Settings`]. It mistakes C that links some Rust for Rust.
+    pub(crate) fn guessed_settings(&self) -> Settings {
+        Settings::new().language(match self.has_shims() {
+            true => SourceLanguage::Rust,
+            false => SourceLanguage::C,
+        })
     }
 
-    /// Sends Rust's allocator shims to the runtime, and returns the functions that were replaced.
-    /// `None` if the program reaches the runtime through `malloc` instead.
-    fn replace_rust_allocator(
-        &self,
-        edits: &mut Edits,
-        heap_of: impl Fn(&Call) -> u8,
-    ) -> Option<Vec<u32>> {
-        let is_replaced = !self.global_allocator()?.keeps_running();
-        is_replaced.then(|| shims::redirect(self, edits, heap_of))
+    /// Whether the shims go to the runtime. If not, the program reaches it through `malloc`.
+    pub(crate) fn replaces_shims(&self, settings: &Settings) -> bool {
+        settings.language == SourceLanguage::Rust
+            && self
+                .global_allocator()
+                .is_some_and(|it| !it.keeps_running())
     }
 
-    fn edits_for_runtime(&self) -> io::Result<Edits> {
+    /// The edits that tie the module to a runtime with no hints, and the functions that they replace.
+    fn edits_for_runtime(&self, settings: &Settings) -> io::Result<(Edits, Vec<u32>)> {
+        self.check_has_no_runtime()?;
+        let mut edits = Edits::default();
+        let replaced = (self.replaces_shims(settings)).then(|| shims::redirect(self, &mut edits));
+        Ok((edits, replaced.unwrap_or_default()))
+    }
+
+    pub(crate) fn check_has_no_runtime(&self) -> io::Result<()> {
         let is_ours = |name: &[u8]| {
             name == b"heapsplit_scope"
                 || name.starts_with(b"heapsplit_record_")
@@ -101,18 +116,21 @@ impl Module<'_> {
             let problem = "the module is already tied to heapsplit's runtime; pass the original";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
-        Ok(Edits::default())
+        Ok(())
     }
 
-    /// The heap for a call's hint, numbered as in `heapsplit.h`.
-    fn heap_of(&self, call: &Call) -> u8 {
-        let hint = self.memprof_attribute(call).map(bare).map(hint_from_word);
-        (hint.and_then(|it| Heap::named(it.name()))).unwrap_or_default() as u8
+    /// No instruction can be added to such a function.
+    pub(crate) fn is_naked(&self, function: u32) -> bool {
+        let mut attributes = self.attribute_tokens(self.functions[function as usize].attributes);
+        attributes.any(|it| self.slice(it.span) == b"naked")
     }
 
-    /// Leaves out naked functions, and resolvers with all that they call, which run before the
-    /// runtime has started.
-    fn instrumentable(&self) -> impl Iterator<Item = u32> {
+    /// The resolvers of `ifunc`s and all that they call, as (function, copy). These run before the
+    /// runtime has started. `copy_reached` says where the call in a position goes from a copy.
+    pub(crate) fn run_by_resolvers(
+        &self,
+        copy_reached: impl Fn(usize, u32) -> u32,
+    ) -> FxHashSet<(u32, u32)> {
         let head = self
             .functions
             .first()
@@ -127,17 +145,24 @@ impl Module<'_> {
             .collect();
         let functions = 0..self.functions.len() as u32;
         let is_resolver = |&index: &u32| resolvers.contains(&self.symbol_of(index).name);
-        let mut pending: Vec<_> = functions.clone().filter(is_resolver).collect();
-        let mut early = vec![false; self.functions.len()];
-        while let Some(function) = pending.pop() {
-            if !std::mem::replace(&mut early[function as usize], true) {
-                let calls = &self.calls[self.functions[function as usize].calls.clone()];
-                pending.extend(calls.iter().filter_map(|it| self.callee_function(it)));
+        let mut pending: Vec<_> = functions.filter(is_resolver).map(|it| (it, 0)).collect();
+        let mut early = FxHashSet::default();
+        while let Some((function, copy)) = pending.pop() {
+            if early.insert((function, copy)) {
+                let reached = |at| {
+                    Some((
+                        self.callee_function(&self.calls[at])?,
+                        copy_reached(at, copy),
+                    ))
+                };
+                pending.extend(
+                    self.functions[function as usize]
+                        .calls
+                        .clone()
+                        .filter_map(reached),
+                );
             }
         }
-        functions.filter(move |&index| {
-            let mut attributes = self.attribute_tokens(self.functions[index as usize].attributes);
-            !early[index as usize] && !attributes.any(|it| self.slice(it.span) == b"naked")
-        })
+        early
     }
 }

@@ -1,5 +1,7 @@
 //! Which calls can lead to an allocation. The others need no probes and no care for scopes.
 
+use heapsplit_profile::RustShim;
+
 use super::glibc::is_among;
 use super::jumps::Jumps;
 use crate::module::{Call, Linkage, Target};
@@ -39,7 +41,7 @@ const STRING_FUNCTIONS: &[&str] = &[
 /// These C functions do the same.
 const GIVERS: &[&str] = &["asprintf", "vasprintf", "getline", "getdelim", "realpath"];
 
-pub(super) struct Reach {
+pub(crate) struct Reach {
     allocators: Vec<bool>,
     functions: Vec<bool>,
     pub jumps: Jumps,
@@ -54,7 +56,7 @@ pub(super) fn frees(name: &[u8]) -> bool {
             | b"cfree"
             | b"__libc_free"
             | [b'_', b'Z', b'd', b'l' | b'a', b'P', b'v', ..]
-    ) || name.ends_with(b"__rust_dealloc")
+    ) || RustShim::named(name) == Some(RustShim::Dealloc)
 }
 
 impl Reach {

@@ -1,122 +1,100 @@
-//! Sending Rust's four allocator shims to the runtime, in place of the global allocator.
+//! Sending Rust's allocator shims to the runtime, in place of the global allocator.
+//!
+//! A direct call goes to the runtime's function for that shim, with the heap as one more argument.
+//! The shim itself gets a new body, for any other use.
+
+use heapsplit_profile::RustShim;
 
 use super::edits::Edits;
 use crate::Module;
-use crate::module::{Call, Definition};
+use crate::module::Call;
 
-struct Shim {
-    /// rustc puts a prefix that holds a hash before it.
-    suffix: &'static str,
-    result: &'static str,
-    parameters: &'static str,
-}
+/// The runtime's function for a shim.
+#[derive(Clone, Copy)]
+pub(crate) struct Replacement(RustShim);
 
-const ALLOCATE: &str = "i64 %size, i64 %align";
-const SHIMS: [Shim; 4] = [
-    Shim {
-        suffix: "__rust_alloc",
-        result: "ptr",
-        parameters: ALLOCATE,
-    },
-    Shim {
-        suffix: "__rust_alloc_zeroed",
-        result: "ptr",
-        parameters: ALLOCATE,
-    },
-    Shim {
-        suffix: "__rust_realloc",
-        result: "ptr",
-        parameters: "ptr %block, i64 %old, i64 %align, i64 %size",
-    },
-    Shim {
-        suffix: "__rust_dealloc",
-        result: "void",
-        parameters: "ptr %block, i64 %size, i64 %align",
-    },
-];
-
-impl Shim {
-    fn named(name: &[u8]) -> Option<&'static Self> {
-        SHIMS
-            .iter()
-            .find(|shim| name.ends_with(shim.suffix.as_bytes()))
+impl Replacement {
+    /// The one that a call goes to. A `musttail` call cannot gain an argument, so it has none.
+    pub fn for_call(module: &Module<'_>, call: &Call) -> Option<Self> {
+        let name = module.callee_name(call).filter(|_| !call.must_tail)?;
+        RustShim::named(name).map(Self)
     }
 
-    fn replacement(&self) -> String {
-        format!("@heapsplit{}", &self.suffix[1..])
+    /// The one for a function that is a shim.
+    pub fn for_function(module: &Module<'_>, function: u32) -> Option<Self> {
+        RustShim::named(module.symbol_of(function).name).map(Self)
     }
 
-    /// What follows the shim's own arguments.
-    fn extra(&self, heap: u8) -> String {
-        if self.result == "void" {
-            String::new()
-        } else {
-            format!(", i64 {heap}")
+    /// The shim's result and parameters.
+    fn signature(self) -> (&'static str, &'static str) {
+        match self.0 {
+            RustShim::Alloc | RustShim::AllocZeroed => ("ptr", "i64 %size, i64 %align"),
+            RustShim::Realloc => ("ptr", "ptr %block, i64 %old, i64 %align, i64 %size"),
+            RustShim::Dealloc => ("void", "ptr %block, i64 %size, i64 %align"),
         }
     }
 
-    fn definition(&self, name: &str) -> String {
-        let Self {
-            result, parameters, ..
-        } = self;
-        let call = format!(
-            "call {result} {}({parameters}{})",
-            self.replacement(),
-            self.extra(0)
-        );
-        let body = match *result {
-            "void" => format!("{call}\n  ret void"),
-            _ => format!("%new = {call}\n  ret ptr %new"),
+    pub fn symbol(self) -> String {
+        format!("@heapsplit{}", &self.0.name()[1..])
+    }
+
+    /// What follows the shim's own arguments.
+    pub fn heap_argument(self, heap: impl std::fmt::Display) -> String {
+        match self.0.allocates() {
+            true => format!(", i64 {heap}"),
+            false => String::new(),
+        }
+    }
+
+    /// The shim's new definition, under the symbol `name`.
+    pub fn shim_definition(self, name: &[u8]) -> String {
+        let (name, (result, parameters)) = (String::from_utf8_lossy(name), self.signature());
+        let (callee, heap) = (self.symbol(), self.heap_argument(0));
+        let call = format!("call {result} {callee}({parameters}{heap})");
+        let body = match self.0.allocates() {
+            true => format!("%new = {call}\n  ret ptr %new"),
+            false => format!("{call}\n  ret void"),
         };
         format!("define hidden {result} {name}({parameters}) nounwind uwtable {{\n  {body}\n}}\n")
+    }
+
+    /// The declarations of all of them.
+    pub fn declarations() -> String {
+        let declaration = |this: Self| {
+            let (name, (result, parameters)) = (this.symbol(), this.signature());
+            let heap = this.heap_argument("%heap");
+            format!("declare hidden {result} {name}({parameters}{heap}) nounwind\n")
+        };
+        RustShim::ALL.map(Self).map(declaration).concat()
     }
 }
 
 pub(super) fn is_shim(name: &[u8]) -> bool {
-    Shim::named(name).is_some()
+    RustShim::named(name).is_some()
 }
 
-/// Redirects the direct calls, each with its heap, and gives the shims new bodies for any other
-/// use. Returns the functions that were replaced.
-pub(super) fn redirect(
-    module: &Module<'_>,
-    edits: &mut Edits,
-    heap_of: impl Fn(&Call) -> u8,
-) -> Vec<u32> {
-    let shims = module
-        .symbols
-        .iter()
-        .filter_map(|it| Some((it, Shim::named(it.name)?)));
+/// Sends every shim to the runtime with no hint, and returns the functions that were replaced.
+pub(super) fn redirect(module: &Module<'_>, edits: &mut Edits) -> Vec<u32> {
     let mut replaced = Vec::new();
-    for (symbol, shim) in shims.clone() {
-        if let Definition::Function(function) = symbol.definition {
-            let name = String::from_utf8_lossy(module.slice(symbol.token));
+    for (function, index) in module.functions.iter().zip(0..) {
+        if let Some(replacement) = Replacement::for_function(module, index) {
+            let name = module.slice(module.symbol_of(index).token);
             edits.replace(
-                module.functions[function as usize].span,
-                format_args!("{}", shim.definition(&name)),
+                function.span,
+                format_args!("{}", replacement.shim_definition(name)),
             );
-            replaced.push(function);
+            replaced.push(index);
         }
     }
-    // A `musttail` call cannot gain an argument.
-    for call in module.calls.iter().filter(|call| !call.must_tail) {
-        if let Some(shim) = module.callee_name(call).and_then(Shim::named) {
-            edits.replace(call.callee, format_args!("{}", shim.replacement()));
+    for call in &module.calls {
+        if let Some(replacement) = Replacement::for_call(module, call) {
+            edits.replace(call.callee, format_args!("{}", replacement.symbol()));
             edits.insert(
                 call.arguments.end,
-                format_args!("{}", shim.extra(heap_of(call))),
+                format_args!("{}", replacement.heap_argument(0)),
             );
         }
     }
-    for shim in SHIMS.iter().filter(|_| shims.clone().next().is_some()) {
-        let Shim {
-            result, parameters, ..
-        } = shim;
-        let heap = if *result == "void" { "" } else { ", i64 %heap" };
-        edits.append(&format!(
-            "declare hidden {result} {}({parameters}{heap}) nounwind\n",
-            shim.replacement()
-        ));
-    }
+    edits.append(&Replacement::declarations());
     replaced
 }

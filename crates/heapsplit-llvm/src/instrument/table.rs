@@ -1,87 +1,46 @@
-//! The table that turns the recorder's site numbers back into frames. It is a stored profile with
-//! one context for each site, whose count is the site's number. Its bytes are 1 if it enters a library.
+//! The table that turns the recorder's site numbers back into frames, as a constant in the module.
 
-use std::fmt::Write as _;
-use std::io;
+use heapsplit_decide::{CallSites, Summary};
 
-use heapsplit_profile::{Frame, Measures, ProfileBuilder};
-use rustc_hash::FxHashMap;
-
-use crate::Module;
-use crate::matching::{DebugFrames, RecordedNames, SourceFrame};
 use crate::module::Call;
+use crate::summarise::DebugInfo;
+use crate::{Error, Module};
 
 pub(super) struct SiteTable<'m> {
-    module: &'m Module<'m>,
-    debug: DebugFrames<'m>,
-    builder: ProfileBuilder,
-    names: RecordedNames,
-    /// The function and the file of each scope so far.
-    scopes: FxHashMap<u32, (u64, String)>,
-    sites: FxHashMap<Vec<u32>, u64>,
+    debug: DebugInfo<'m>,
+    /// Holds only the locations of the sites so far.
+    locations: Summary,
+    sites: CallSites,
 }
 
 impl<'m> SiteTable<'m> {
     pub fn new(module: &'m Module<'m>) -> Self {
         Self {
-            module,
-            debug: DebugFrames::new(module, true),
-            builder: ProfileBuilder::new(),
-            names: RecordedNames::default(),
-            scopes: FxHashMap::default(),
-            sites: FxHashMap::default(),
+            debug: DebugInfo::new(module),
+            locations: Summary::default(),
+            sites: CallSites::default(),
         }
     }
 
-    /// Counted from 1. Calls with equal frames share a number.
-    pub fn site(&mut self, call: &Call, enters_library: bool) -> u64 {
-        let chain: Vec<_> = self.debug.chain(call.location).collect();
-        let mut stack: Vec<_> = (chain.iter().enumerate())
-            .map(|(level, &source)| self.frame(source, level + 1 < chain.len()))
-            .collect();
-        if stack.is_empty() {
-            stack.push(self.builder.frame(Frame::OUTSIDE));
-        }
-        let next = self.sites.len() as u64 + 1;
-        *self.sites.entry(stack).or_insert_with_key(|stack| {
-            self.builder
-                .add(stack, &Measures::new(next, enters_library.into()));
-            next
-        })
-    }
-
-    fn frame(&mut self, source: SourceFrame, inlined: bool) -> u32 {
-        let (function, file) = self.scopes.entry(source.scope).or_insert_with(|| {
-            let subprogram = self.module.subprogram_of(source.scope);
-            let function = subprogram.map(|it| self.names.add(self.module, it, &mut self.builder));
-            (
-                function.unwrap_or(source.function),
-                self.module.file_of(source.scope),
-            )
-        });
-        let frame = match source.line {
-            // Profiles mark a merged call by a negative offset.
-            0 => Frame::new(*function, source.line_offset | !0xffff, 0),
-            _ => Frame::new(*function, source.line_offset, source.column),
-        };
-        let index = self.builder.frame(frame.inlined(inlined));
-        self.builder.locate(index, file, source.line);
-        index
+    /// The call's number.
+    pub fn site(&mut self, call: &Call, enters_library: bool) -> Result<u64, Error> {
+        let location = self.debug.location(call, &mut self.locations)?;
+        Ok(self.sites.number(&self.locations, location, enters_library))
     }
 
     /// The table's definition, as IR.
-    pub fn finish(self) -> io::Result<String> {
-        let mut bytes = Vec::new();
-        self.builder.finish().write(&mut bytes)?;
+    pub fn finish(self) -> String {
+        let bytes = self.sites.encode();
         let size = bytes.len();
         let mut text = format!("@heapsplit_record_sites_size = hidden constant i64 {size}\n");
         text += &format!("@heapsplit_record_sites = hidden constant [{size} x i8] c\"");
+        let digit = |value: u8| char::from(b"0123456789ABCDEF"[usize::from(value)]);
         for byte in bytes {
             match byte {
                 b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'_' => text.push(byte.into()),
-                _ => write!(text, "\\{byte:02X}").map_err(io::Error::other)?,
+                _ => text.extend(['\\', digit(byte >> 4), digit(byte & 15)]),
             }
         }
-        Ok(text + "\"\n")
+        text + "\"\n"
     }
 }

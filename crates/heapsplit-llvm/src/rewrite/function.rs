@@ -1,22 +1,26 @@
 //! Writing one function: its original, and each of its copies.
 
-use heapsplit_graph::{AllocType, CopyPlan, FunctionId, Plan, Route};
+use heapsplit_graph::{CopyPlan, Route};
 
 use super::copy::copy_templates;
-use super::hints::{Delivery, Hints};
+use super::hints::Hints;
 use super::output::Output;
+use super::planned::Planned;
+use super::scopes::{self, Scopes, Steps};
 use super::template::{Hole, Template, push_number};
-use crate::allocators::hint_from_word;
-use crate::module::{Call, Function, Target};
-use crate::sites::Basis;
+use crate::instrument::shims::Replacement;
+use crate::module::{Function, Target};
 use crate::text::bare;
-use crate::{Module, Sites};
+use crate::{Delivery, Module, Settings, Sites};
 
 pub(super) struct FunctionWriter<'m> {
     module: &'m Module<'m>,
     sites: &'m Sites,
-    plan: &'m Plan,
-    pub hints: Hints<'m>,
+    planned: Planned<'m>,
+    hints: Hints<'m>,
+    /// The two ways in which hints reach the runtime. At most one is in use.
+    replaces_shims: bool,
+    scopes: Option<Scopes<'m>>,
     /// For each function, what to add to a copy's number so that its name is not taken.
     name_offsets: Vec<u64>,
     /// For each function, its symbol as written. One table, as every retargeted call reads it.
@@ -29,18 +33,15 @@ struct Version<'a> {
     function: u32,
     number: u32,
     plan: &'a CopyPlan,
+    steps: &'a Steps,
     first_node: u64,
     /// The start of the names of added values.
     value_prefix: &'a str,
 }
 
 impl<'m> FunctionWriter<'m> {
-    pub fn new(
-        module: &'m Module<'m>,
-        sites: &'m Sites,
-        plan: &'m Plan,
-        delivery: Delivery,
-    ) -> Self {
+    pub fn new(planned: Planned<'m>, settings: &Settings) -> Self {
+        let Planned { module, sites, .. } = planned;
         let mut name_offsets = vec![0; module.functions.len()];
         for symbol in &module.symbols {
             if let Some((original, number)) = module.original_of(symbol.name) {
@@ -51,12 +52,17 @@ impl<'m> FunctionWriter<'m> {
         let names = (0..module.functions.len() as u32)
             .map(|it| module.slice(module.symbol_of(it).token))
             .collect();
-        let hints = Hints::new(module, delivery);
+        let is_for_runtime = settings.delivery == Delivery::Runtime;
+        let replaces_shims = is_for_runtime && module.replaces_shims(settings);
         Self {
             module,
             sites,
-            plan,
-            hints,
+            planned,
+            hints: Hints::new(module, settings.delivery),
+            replaces_shims,
+            scopes: (is_for_runtime && !replaces_shims)
+                .then(|| Scopes::new(planned))
+                .flatten(),
             name_offsets,
             names,
             next_node: module.nodes.len() as u64,
@@ -65,14 +71,16 @@ impl<'m> FunctionWriter<'m> {
 
     pub fn changes_nothing(&self) -> bool {
         let mut indices = 0..self.module.functions.len() as u32;
-        self.plan.added_copies() == 0
+        self.planned.plan.added_copies() == 0
+            && !self.replaces_shims
+            && self.scopes.is_none()
             && indices.all(|it| self.template(it).holes().next().is_none())
     }
 
     /// The holes that the original and its copies have in common.
     pub fn template(&self, index: u32) -> Template {
         let function = &self.module.functions[index as usize];
-        let copies = self.plan.copies(FunctionId::new(index));
+        let copies = self.planned.versions(index);
         let mut routed: Vec<_> = copies
             .iter()
             .flat_map(CopyPlan::routes)
@@ -85,12 +93,18 @@ impl<'m> FunctionWriter<'m> {
             for annotation in [call.memprof, call.callsite].into_iter().flatten() {
                 template.replace(annotation.span, Hole::Nothing);
             }
+            let goes_to_runtime =
+                self.replaces_shims && Replacement::for_call(self.module, call).is_some();
+            if goes_to_runtime {
+                template.replace(call.callee, Hole::ShimCallee(at));
+                template.insert(call.arguments.end, Hole::ShimHeap(at));
+            }
             let Some(id) = self.sites.id_of[at] else {
                 continue;
             };
             if self.sites.allocates(id) {
                 self.add_hint_holes(at, self.sites.ends_context[id.index()], &mut template);
-            } else if routed.binary_search(&id).is_ok() {
+            } else if !goes_to_runtime && routed.binary_search(&id).is_ok() {
                 template.replace(call.callee, Hole::Callee(at));
                 if call.target == Target::Pointer {
                     template.insert(call.start, Hole::Promotion(at));
@@ -107,9 +121,9 @@ impl<'m> FunctionWriter<'m> {
         let call = &self.module.calls[at];
         // A hint that the programmer wrote as an argument has no attribute, and stays.
         let outdated = call.memprof.is_some()
-            || (self.sites.basis == Basis::Profile
-                && self.module.memprof_attribute(call).is_some());
-        let hinted = ends_context || (self.hints.lowers(call) && self.settled_hint(call).is_some());
+            || (self.sites.is_of_profile && self.module.memprof_attribute(call).is_some());
+        let hinted =
+            ends_context || (self.hints.lowers(call) && self.planned.settled_hint(call).is_some());
         if hinted || outdated {
             self.hints.add_holes(at, hinted, template);
         }
@@ -119,12 +133,29 @@ impl<'m> FunctionWriter<'m> {
     pub fn write(
         &mut self,
         index: u32,
-        template: Template,
+        mut template: Template,
         out: &mut Output<'_>,
     ) -> std::io::Result<()> {
-        let (module, untouched) = (self.module, CopyPlan::default());
+        let (module, copies) = (self.module, self.planned.versions(index));
         let function = &module.functions[index as usize];
-        let copies = self.plan.copies(FunctionId::new(index));
+        if self.replaces_shims
+            && let Some(replacement) = Replacement::for_function(module, index)
+        {
+            for copy in 0..copies.len() as u32 {
+                let mut name = Vec::new();
+                self.write_symbol(index, copy, &mut name);
+                out.buffer
+                    .extend(replacement.shim_definition(&name).bytes());
+            }
+            return out.drain_if_full();
+        }
+        let steps = self
+            .scopes
+            .as_ref()
+            .map_or(Vec::new(), |it| it.steps(index));
+        add_scope_holes(&steps, &mut template);
+        let no_steps = Steps::default();
+        let steps_of = |copy: u32| steps.get(copy as usize).unwrap_or(&no_steps);
         let promotes = template
             .holes()
             .any(|hole| matches!(hole, Hole::Promotion(_)));
@@ -133,11 +164,11 @@ impl<'m> FunctionWriter<'m> {
         } else {
             String::new()
         };
-        let plan = copies.first().unwrap_or(&untouched);
         let mut version = Version {
             function: index,
             number: 0,
-            plan,
+            plan: &copies[0],
+            steps: steps_of(0),
             first_node: 0,
             value_prefix,
         };
@@ -151,6 +182,7 @@ impl<'m> FunctionWriter<'m> {
             version = Version {
                 number,
                 plan,
+                steps: steps_of(number),
                 first_node: self.next_node,
                 ..version
             };
@@ -166,7 +198,7 @@ impl<'m> FunctionWriter<'m> {
     }
 
     fn render(&mut self, template: &Template, version: &Version<'_>, out: &mut Vec<u8>) {
-        let module = self.module;
+        let (module, planned) = (self.module, self.planned);
         template.render(module.text, out, |hole, replaced, out| match hole {
             Hole::Nothing => {}
             Hole::Literal(text) => out.extend_from_slice(text.as_bytes()),
@@ -180,6 +212,22 @@ impl<'m> FunctionWriter<'m> {
             Hole::Node(position) => {
                 out.push(b'!');
                 push_number(out, version.first_node + u64::from(position));
+            }
+            Hole::Scope(start) => version.steps.write(start, out),
+            Hole::ShimCallee(at) => {
+                let replacement = Replacement::for_call(module, &module.calls[at]);
+                out.extend(
+                    replacement
+                        .map(Replacement::symbol)
+                        .unwrap_or_default()
+                        .bytes(),
+                );
+            }
+            Hole::ShimHeap(at) => {
+                let replacement = Replacement::for_call(module, &module.calls[at]);
+                let argument =
+                    replacement.map(|it| it.heap_argument(planned.heap(at, version.plan)));
+                out.extend(argument.unwrap_or_default().bytes());
             }
             Hole::Promotion(at) => self.write_promotion(at, version, out),
             Hole::Callee(at) => match (self.routes(at, version), module.calls[at].target) {
@@ -195,42 +243,29 @@ impl<'m> FunctionWriter<'m> {
             }
             Hole::Callees(_) => {}
             Hole::HintArgument(at) => {
-                let hint = self.hint(at, version).unwrap_or_default();
+                let hint = planned.hint(at, version.plan).unwrap_or_default();
                 self.hints
                     .write_argument(&module.calls[at], hint, replaced, out);
             }
             Hole::Attributes(at) => {
                 self.hints
-                    .write_attributes(&module.calls[at], self.hint(at, version), out)
+                    .write_attributes(&module.calls[at], planned.hint(at, version.plan), out)
             }
         });
     }
 
-    /// `None` for an allocation that no context ends at.
-    fn hint(&self, at: usize, version: &Version<'_>) -> Option<AllocType> {
-        let id = self.sites.id_of[at]?;
-        let hint = version.plan.hint(id);
-        (hint.is_hint() || self.sites.ends_context[id.index()])
-            .then_some(hint)
-            .or_else(|| self.settled_hint(&self.module.calls[at]))
-    }
-
-    /// Where all contexts of a call agree, LLVM gives it the attribute and no metadata.
-    fn settled_hint(&self, call: &Call) -> Option<AllocType> {
-        let applies = self.sites.basis == Basis::Annotations && call.memprof.is_none();
-        applies
-            .then(|| self.module.memprof_attribute(call))
-            .flatten()
-            .map(|word| hint_from_word(bare(word)))
+    /// Appends the declarations and attribute groups that the functions need.
+    pub fn finish(&self, out: &mut Vec<u8>) {
+        self.hints.finish(out);
+        if self.replaces_shims {
+            out.extend(Replacement::declarations().bytes());
+        } else if self.scopes.is_some() {
+            out.extend(scopes::DECLARATION.bytes());
+        }
     }
 
     fn routes<'v>(&self, at: usize, version: &Version<'v>) -> &'v [Route] {
-        let (id, routes) = (self.sites.id_of[at], version.plan.routes());
-        let from = &routes[routes.partition_point(|route| Some(route.call) < id)..];
-        &from[..from
-            .iter()
-            .take_while(|route| Some(route.call) == id)
-            .count()]
+        self.planned.routes(at, version.plan)
     }
 
     /// Swaps the pointer for a copy's if it equals the original's. The call itself stays one
@@ -268,6 +303,16 @@ impl<'m> FunctionWriter<'m> {
     fn write_suffix(&self, function: u32, copy: u32, out: &mut Vec<u8>) {
         out.extend_from_slice(b".memprof.");
         push_number(out, self.name_offsets[function as usize] + u64::from(copy));
+    }
+}
+
+/// Adds a hole wherever any version has a step.
+fn add_scope_holes(steps: &[Steps], template: &mut Template) {
+    let mut starts: Vec<_> = steps.iter().flat_map(Steps::positions).collect();
+    starts.sort_unstable();
+    starts.dedup();
+    for start in starts {
+        template.insert(start, Hole::Scope(start));
     }
 }
 

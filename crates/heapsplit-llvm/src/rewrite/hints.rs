@@ -9,25 +9,7 @@ use super::template::{Hole, Template, push_number};
 use crate::allocators::{HOT_COLD_SUFFIX, is_plain_new, spelling, takes_hint};
 use crate::module::{Call, Definition, Linkage, Symbol};
 use crate::text::{Kind, Span};
-use crate::{Module, Sites};
-
-/// How hints reach the allocator.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Delivery {
-    /// As LLVM's `"memprof"` attribute, for a later pass to lower.
-    #[default]
-    Attribute,
-    /// As the attribute, and `operator new` also becomes its `__hot_cold_t` form.
-    HotColdNew,
-    /// To the split heaps of `heapsplit-runtime`, which must then be linked. The module is a
-    /// whole optimised executable, as LLVM prints it, and no pass should run on it afterwards.
-    ///
-    /// Rust's allocator shims are replaced, and take the heap as an argument. In any other module
-    /// a thread-local variable names the heap for the length of each hinted call.
-    #[doc(hidden)]
-    Runtime,
-}
+use crate::{Delivery, Module, Sites};
 
 /// Writes hints, and collects the attribute groups and declarations that they need.
 pub(super) struct Hints<'m> {
@@ -173,7 +155,11 @@ impl Module<'_> {
     /// Whether [`Delivery::HotColdNew`] gets this allocation call's hint to the allocator.
     pub fn lowering_delivers(&self, sites: &Sites, call: CallId) -> bool {
         let call = sites.call_in(self, call);
-        call.is_some_and(|it| self.can_lower(it) || self.hint_argument(it).is_some())
+        call.is_some_and(|it| self.is_delivered_by_lowering(it))
+    }
+
+    pub(crate) fn is_delivered_by_lowering(&self, call: &Call) -> bool {
+        self.can_lower(call) || self.hint_argument(call).is_some()
     }
 
     /// The constant that a call passes to a `__hot_cold_t` form. A computed hint is left alone.

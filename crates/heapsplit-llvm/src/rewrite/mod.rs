@@ -4,25 +4,42 @@ mod copy;
 mod function;
 mod hints;
 mod output;
+mod planned;
+mod scopes;
 mod template;
 
 use std::io::{self, Write};
 
 use function::FunctionWriter;
+use heapsplit_decide::Decision;
 use heapsplit_graph::Plan;
-pub use hints::Delivery;
 use output::Output;
+use planned::Planned;
 use template::Hole;
 
 use crate::scan::content_start;
 use crate::text::Span;
-use crate::{Module, Sites};
+use crate::{Delivery, Module, Settings, Sites};
 
 impl Module<'_> {
-    /// Writes the module with the plan's copies, call targets and hints, and without its
+    /// Writes the module with the decision's copies, call targets and hints, and without its
     /// annotations. With nothing to do, the output equals the input.
     ///
     /// Copy `N` of `f` follows `f` as `f.memprof.N`, counting on from any such name already taken.
+    ///
+    /// # Errors
+    /// If writing fails, or if the decision was not made from this module's summary alone.
+    pub fn apply(
+        &self,
+        decision: &Decision,
+        settings: &Settings,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        let sites = Sites::new(self, decision.matching()).map_err(refused)?;
+        self.write_plan(&sites, decision.plan(), settings, &mut out)
+    }
+
+    /// Does the same as [`apply`](Self::apply), for a plan of a [`Matching`](crate::Matching)'s graph.
     ///
     /// # Errors
     /// If writing fails, or if `sites` and `plan` were not made for this module.
@@ -33,20 +50,35 @@ impl Module<'_> {
         delivery: Delivery,
         mut out: impl Write,
     ) -> io::Result<()> {
-        let refused = |problem: String| io::Error::new(io::ErrorKind::InvalidInput, problem);
         if !sites.seem_made_for(self) {
-            return Err(refused("the sites were matched in another module".into()));
+            return Err(refused("the sites were matched in another module"));
         }
+        self.write_plan(
+            sites,
+            plan,
+            &self.guessed_settings().delivery(delivery),
+            &mut out,
+        )
+    }
+
+    fn write_plan(
+        &self,
+        sites: &Sites,
+        plan: &Plan,
+        settings: &Settings,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         plan.check_fits(&sites.program)
             .map_err(|fault| refused(format!("the plan does not fit this module: {fault}")))?;
-        let writer = FunctionWriter::new(self, sites, plan, delivery);
-        if delivery != Delivery::Runtime {
-            return self.write_functions(writer, &mut out);
+        if settings.delivery == Delivery::Runtime {
+            self.check_has_no_runtime()?;
         }
-        let mut marked = Vec::with_capacity(self.text.len());
-        self.write_functions(writer, &mut marked)?;
-        let marked = Module::parse(&marked).map_err(io::Error::other)?;
-        marked.write_for_heaps(out)
+        let planned = Planned {
+            module: self,
+            sites,
+            plan,
+        };
+        self.write_functions(FunctionWriter::new(planned, settings), out)
     }
 
     /// Has `writer` write each function, and copies the text between them.
@@ -80,7 +112,7 @@ impl Module<'_> {
             copy_up_to(line, &mut out)?;
         }
         out.end_line();
-        writer.hints.finish(&mut out.buffer);
+        writer.finish(&mut out.buffer);
         out.finish()
     }
 
@@ -108,4 +140,8 @@ impl Module<'_> {
         lines.sort_unstable();
         lines
     }
+}
+
+fn refused(problem: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, problem.to_string())
 }

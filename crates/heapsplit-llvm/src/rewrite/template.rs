@@ -14,12 +14,17 @@ pub(super) enum Hole {
     LinkageName,
     /// The copy's own version of a metadata node, by its position in the function's list.
     Node(u32),
+    /// What happens to the runtime's scope before the instruction that starts here.
+    Scope(u32),
     /// The rest are parts of the call with this index.
     Promotion(usize),
     Callee(usize),
     HintArgument(usize),
     Attributes(usize),
     Callees(usize),
+    /// The runtime's function in place of a Rust shim, and the argument that names its heap.
+    ShimCallee(usize),
+    ShimHeap(usize),
 }
 
 #[derive(Clone, Default)]

@@ -17,7 +17,17 @@ use crate::text::{Kind, Span, Token, line_end};
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const CUT: &str = "the file may be cut short, so make it again";
 
-pub(crate) fn scan(text: &[u8]) -> Result<Module<'_>, Error> {
+impl<'t> Module<'t> {
+    /// Indexes text IR as LLVM prints it, with one instruction on a line.
+    ///
+    /// # Errors
+    /// If the text is malformed, cut short, or 4 GiB or more. It is not verified in full.
+    pub fn parse(text: &'t [u8]) -> Result<Self, Error> {
+        scan(text)
+    }
+}
+
+fn scan(text: &[u8]) -> Result<Module<'_>, Error> {
     if text.len() >= u32::MAX as usize {
         return Err(Error::TooLarge);
     }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::allocators::{hint_from_byte, hint_from_word, without_hint};
 use crate::module::{Call, Linkage};
 use crate::text::{Kind, Span, Token, Tokens, bare, number};
-use crate::{Error, Matching, Module};
+use crate::{Error, Module, Sites};
 
 /// What a call has in common with its counterpart: source position and callee.
 type CallKey<'t> = ([u32; 2], &'t [u8]);
@@ -14,7 +14,7 @@ type CallKey<'t> = ([u32; 2], &'t [u8]);
 pub(super) struct Follower<'a> {
     original: &'a Module<'a>,
     rewritten: &'a Module<'a>,
-    matching: &'a Matching,
+    sites: &'a Sites,
     /// For each original function, its live versions; the one under its own name is first.
     versions: Vec<Vec<u32>>,
     /// For a rewritten function, the calls that stand for each call id.
@@ -22,11 +22,7 @@ pub(super) struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(
-        original: &'a Module<'a>,
-        matching: &'a Matching,
-        rewritten: &'a Module<'a>,
-    ) -> Self {
+    pub fn new(original: &'a Module<'a>, sites: &'a Sites, rewritten: &'a Module<'a>) -> Self {
         let mut versions = vec![Vec::new(); original.functions.len()];
         let live = live_functions(original, rewritten);
         for index in 0..rewritten.functions.len() as u32 {
@@ -42,14 +38,14 @@ impl<'a> Follower<'a> {
         Self {
             original,
             rewritten,
-            matching,
+            sites,
             versions,
             counterparts: FxHashMap::default(),
         }
     }
 
     fn function_of(&self, call: CallId) -> u32 {
-        self.original.calls[self.matching.sites().first_call(call)].function
+        self.original.calls[self.sites.first_call(call)].function
     }
 
     fn unchanged_version(&self, function: u32) -> Result<u32, Error> {
@@ -131,7 +127,7 @@ impl<'a> Follower<'a> {
             let twin = waiting
                 .get_mut(&self.key(self.original, &self.original.calls[at]))
                 .and_then(Vec::pop);
-            if let (Some(id), Some(twin)) = (self.matching.sites().id_of[at], twin) {
+            if let (Some(id), Some(twin)) = (self.sites.id_of[at], twin) {
                 pairs.entry(id).or_default().push(twin);
             }
         }

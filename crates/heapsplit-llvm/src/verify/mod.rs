@@ -3,13 +3,13 @@
 //! No plan is involved, so this checks the writer too, and works on LLVM's output.
 
 mod follow;
-mod rivals;
+mod overlaps;
 
 use follow::Follower;
 use heapsplit_graph::{AllocType, Context};
-use rivals::Rivals;
+use overlaps::Overlaps;
 
-use crate::{Error, Matching, Module};
+use crate::{Error, Matching, Module, Sites};
 
 /// What a rewritten module does with one context.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,9 +37,32 @@ pub fn verify(
     matching: &Matching,
     rewritten: &Module<'_>,
 ) -> Result<Vec<Verdict>, Error> {
-    let mut follower = Follower::new(original, matching, rewritten);
+    verdicts(original, &matching.matched, matching.sites(), rewritten)
+}
+
+impl Module<'_> {
+    /// Does the same as [`verify`], for a matching that was made from this module's summary.
+    ///
+    /// # Errors
+    /// If it was not, or if `rewritten` lacks a call that a context runs through.
+    pub fn verify(
+        &self,
+        matching: &heapsplit_decide::Matching,
+        rewritten: &Module<'_>,
+    ) -> Result<Vec<Verdict>, Error> {
+        verdicts(self, matching, &Sites::new(self, matching)?, rewritten)
+    }
+}
+
+fn verdicts(
+    original: &Module<'_>,
+    matching: &heapsplit_decide::Matching,
+    sites: &Sites,
+    rewritten: &Module<'_>,
+) -> Result<Vec<Verdict>, Error> {
+    let mut follower = Follower::new(original, sites, rewritten);
     let graph = matching.graph();
-    let rivals = Rivals::new(graph);
+    let overlaps = Overlaps::new(graph);
     let mut verdicts = Vec::new();
     for origin in matching.origins() {
         if origin.unmatched().is_some() {
@@ -49,7 +72,7 @@ pub fn verify(
         let mut verdict = Verdict::Right;
         for context in origin.paths().filter_map(|id| graph.context(id)) {
             for hint in follower.hints(context)?.iter() {
-                verdict = match (verdict, judge(&rivals, context, hint)) {
+                verdict = match (verdict, judge(&overlaps, context, hint)) {
                     (Verdict::Wrong(_), _) | (_, Verdict::Right) => verdict,
                     (_, found) => found,
                 };
@@ -60,17 +83,17 @@ pub fn verify(
     Ok(verdicts)
 }
 
-fn judge<'g>(rivals: &Rivals<'g>, context: Context<'g>, reached: AllocType) -> Verdict {
+fn judge<'g>(overlaps: &Overlaps<'g>, context: Context<'g>, reached: AllocType) -> Verdict {
     if reached == context.alloc_type() {
         return Verdict::Right;
     }
     let own_length = context.frames().len();
-    match rivals.length_of(context, reached) {
+    match overlaps.length_of(context, reached) {
         // A longer context overrides an open one.
         Some(length) if length > own_length && context.is_open() => Verdict::Right,
         _ if !reached.is_hint() => Verdict::Missed,
         Some(length) if length == own_length => Verdict::Shared(reached),
-        _ if rivals.outvotes(context, reached) => Verdict::Shared(reached),
+        _ if overlaps.outvotes(context, reached) => Verdict::Shared(reached),
         _ => Verdict::Wrong(reached),
     }
 }

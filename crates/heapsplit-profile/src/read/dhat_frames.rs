@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::load_bias::{self, Sample};
 use super::stacks;
 use crate::symbolizer::{SourceFrame, Symbolizer};
-use crate::{Binary, Error, Measures, Profile, ProfileBuilder, demangle};
+use crate::{Binary, Error, Measures, Profile, ProfileBuilder, RustShim, demangle};
 
 /// The `dhat` crate's default depth limit. Valgrind's is 12.
 const LOWEST_USUAL_DEPTH_LIMIT: usize = 10;
@@ -70,11 +70,14 @@ fn split_place(text: &str) -> Option<(&str, &str)> {
 
 /// Whether a function, named as in its source, is the allocator or the profiler's hook in it.
 fn is_allocator(name: &str) -> bool {
-    const SHIMS: [&str; 4] = ["__rust_alloc", "__rust_realloc", "__rdl_", "__rg_"];
+    // What the shims call: Rust's default allocator, and in older releases the program's own.
+    const BEHIND_SHIMS: [&str; 2] = ["__rdl_", "__rg_"];
+    let shims = RustShim::ALL.into_iter().filter(|it| it.allocates());
+    let mut starts = shims.map(RustShim::name).chain(BEHIND_SHIMS);
     let unqualified = name.rsplit("::").next().unwrap_or(name);
     matches!(name, "strdup" | "__strdup")
         || name.starts_with("<dhat::Alloc as ")
-        || SHIMS.iter().any(|shim| unqualified.starts_with(shim))
+        || starts.any(|it| unqualified.starts_with(it))
 }
 
 /// The profiled binary, and where it was loaded.

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::Summary;
 use crate::model::{Context, Model, Tradeoff};
 use crate::names::{shortened, without_arguments};
+use crate::remedies::cause_and_remedy;
 
 const MAX_CONTEXTS: usize = 8_000;
 const MAX_FRAMES: usize = 200_000;
@@ -74,7 +75,7 @@ impl<'a> PageData<'a> {
                 .summary
                 .missed
                 .iter()
-                .map(|missed| missed.cause.words())
+                .map(|missed| cause_and_remedy(missed.cause))
                 .collect(),
             tradeoffs: &report.tradeoffs,
             names: Vec::new(),

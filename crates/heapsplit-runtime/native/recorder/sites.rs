@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use heapsplit_codec::{Field, Frame, Reader, Tally};
+use heapsplit_codec::{Frame, SiteTable, Tally};
 
 use crate::contexts;
 
@@ -10,45 +10,33 @@ use crate::contexts;
 const MAX_CALLS: usize = 2048;
 
 unsafe extern "C" {
-    /// From the instrumented module: a profile with a context for each call site, whose count is
-    /// the site's number, and whose bytes are 1 if it calls a library that keeps blocks to itself.
+    /// From the instrumented module.
     static heapsplit_record_sites: u8;
     static heapsplit_record_sites_size: usize;
 }
 
-#[derive(Clone, Default)]
-struct Site {
-    /// Innermost first.
-    frames: Vec<Frame<'static>>,
-    /// The frames' indexes in the profile, once they are used.
-    indexes: Vec<u32>,
-    calls_library: bool,
+pub struct Sites {
+    table: SiteTable<'static>,
+    /// For each frame of the table, its index in the profile, once it is used.
+    indexes: Vec<Option<u32>>,
 }
-
-pub struct Sites(Vec<Site>);
 
 impl Sites {
     pub fn read() -> Result<Self, heapsplit_codec::Error> {
         // SAFETY: the module defines the table and its size together.
-        let table = Reader::new(unsafe {
+        let table = SiteTable::read(unsafe {
             core::slice::from_raw_parts(
                 &raw const heapsplit_record_sites,
                 heapsplit_record_sites_size,
             )
         })?;
-        let mut sites: Vec<Site> = Vec::new();
-        table.for_each_context(|stack, sums| {
-            let number = sums[Field::Count as usize] as usize;
-            sites.resize(sites.len().max(number + 1), Default::default());
-            sites[number].frames = stack.iter().map(|&it| table.frames[it as usize]).collect();
-            sites[number].calls_library = sums[Field::Bytes as usize] > 0;
-        })?;
-        Ok(Self(sites))
+        let indexes = alloc::vec![None; table.frames.len()];
+        Ok(Self { table, indexes })
     }
 
     pub fn ends_in_library(&self, context: u32) -> bool {
-        let site = contexts::split(context).and_then(|(_, site)| self.0.get(site as usize));
-        site.is_some_and(|it| it.calls_library)
+        let site = contexts::split(context).and_then(|(_, site)| self.table.site(site));
+        site.is_some_and(|it| it.enters_library)
     }
 
     /// Puts a context's frames in `stack`, innermost first, and returns whether it was cut.
@@ -63,12 +51,9 @@ impl Sites {
             let Some((parent, site)) = contexts::split(context) else {
                 break;
             };
-            if let Some(Site {
-                frames, indexes, ..
-            }) = self.0.get_mut(site as usize)
-            {
-                indexes.extend(frames[indexes.len()..].iter().map(|&it| profile.intern(it)));
-                stack.extend(indexes.iter());
+            for &frame in self.table.site(site).iter().flat_map(|it| &it.frames) {
+                let intern = || profile.intern(self.table.frames[frame as usize]);
+                stack.push(*self.indexes[frame as usize].get_or_insert_with(intern));
             }
             context = parent;
         }

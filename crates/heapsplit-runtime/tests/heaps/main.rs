@@ -81,7 +81,7 @@ impl Program {
 
 /// What the recorder expects of an instrumented module.
 fn empty_table_of_sites() -> String {
-    let table = heapsplit_codec::Tally::default().encode();
+    let table = heapsplit_codec::SiteTable::default().encode();
     let bytes: Vec<_> = table.iter().map(u8::to_string).collect();
     format!(
         "const unsigned char heapsplit_record_sites[] = {{{}}};\n\

@@ -13,7 +13,8 @@ use clap::{CommandFactory, Parser};
 use heapsplit_build::cargo::Project;
 
 use crate::files;
-use crate::pipeline::{Mode, inform};
+use crate::pipeline::Mode;
+use crate::progress::inform;
 use crate::splitting::{Split, SplitArgs};
 use options::{CargoArgs, command_line};
 use program::Program;
@@ -124,6 +125,7 @@ impl Common {
             profiles,
             binary: None,
             allow_empty: false,
+            is_on_our_heaps: true,
             how_to_record: record,
         }))
     }

@@ -8,13 +8,14 @@ use std::{env, fmt, fs};
 use anyhow::{Context, Result};
 use heapsplit_build::cargo::{Artifact, Build, Kind, Project};
 use heapsplit_build::{Error, Llvm};
-use heapsplit_llvm::{Allocators, Delivery, GlobalAllocator, Module};
+use heapsplit_llvm::{Delivery, GlobalAllocator, Module, Settings, SourceLanguage};
+use heapsplit_report::Stale;
 use heapsplit_runtime::{LINK_ARGUMENTS, Language};
 
 use super::options::{CargoArgs, quoted};
 use crate::files::{self, Contents};
-use crate::pipeline::{self, Mode, Pipeline, progress};
-use crate::staleness::Stale;
+use crate::pipeline::{Mode, Pipeline};
+use crate::progress::{progress, set_quiet};
 use crate::tell;
 
 pub(super) struct Program {
@@ -35,7 +36,7 @@ pub(super) struct Linked {
 impl Program {
     /// Runs cargo, and optimises what it made.
     pub fn compile(project: Project, args: &CargoArgs) -> Result<Self> {
-        pipeline::set_quiet(args.quiet);
+        set_quiet(args.quiet);
         let build = Build::run(&project).inspect_err(|error| {
             if let (Error::Cargo { messages, .. }, true) = (error, args.wants_json()) {
                 _ = files::print(|out| out.write_all(messages));
@@ -69,8 +70,7 @@ impl Program {
         let pipeline = Pipeline {
             llvm: &self.llvm,
             name,
-            allocators: Allocators::new(),
-            delivery: Delivery::Runtime,
+            settings: (Settings::new().language(SourceLanguage::Rust)).delivery(Delivery::Runtime),
         };
         if let (Mode::Use(split), GlobalAllocator::Foreign(_)) = (&mut mode, &self.allocator) {
             split.allow_empty = true;

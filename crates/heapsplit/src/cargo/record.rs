@@ -11,16 +11,17 @@ use anyhow::{Context, Result, ensure};
 use heapsplit_build::cargo::Project;
 use heapsplit_build::compare::{Load, Meter};
 use heapsplit_build::process::run_in_foreground;
-use heapsplit_decide::Heaps;
-use heapsplit_report::Bytes;
+use heapsplit_decide::{Options, choose};
+use heapsplit_report::{Bytes, Outlook};
 use heapsplit_runtime::PROFILE_VARIABLE;
 
 use super::options::{CargoArgs, command_line};
 use super::profiles;
 use super::program::Program;
-use crate::inputs::{PolicyArgs, read_profiles};
-use crate::outlook::{self, outlook};
-use crate::pipeline::{Mode, inform, progress};
+use crate::inputs::read_profiles;
+use crate::pipeline::Mode;
+use crate::progress::{inform, progress};
+use crate::reporting::write_outlook;
 
 /// A fall at the very end of a load counts only if the server then rests.
 const REST_AFTER_LOAD: Duration = Duration::from_secs(1);
@@ -126,14 +127,12 @@ fn print_outlook(profile: &Path, json: Option<&Path>) -> Result<()> {
         profile.contexts().len(),
         Bytes(profile.total_bytes())
     ));
-    let decision = PolicyArgs::default().decide(&profile, Heaps::default());
-    let outlook = outlook(&profile, &decision, &decision.types());
+    let outlook = Outlook::at_best(&profile, &choose(&profile, &Options::new()));
     outlook.iter().for_each(crate::tell);
     profile
         .notes()
         .for_each(|it| crate::tell(format_args!("note: {it}")));
-    json.into_iter()
-        .try_for_each(|path| outlook::write_json(outlook.as_ref(), path))
+    write_outlook(outlook.as_ref(), json)
 }
 
 fn append(profile: &Path, record_to: impl Fn(&Path) -> Result<ExitStatus>) -> Result<ExitStatus> {

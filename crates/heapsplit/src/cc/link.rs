@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use heapsplit_build::cc::{Link, Merged, Product, Toolchain, prepare};
-use heapsplit_llvm::{Allocators, Delivery};
+use heapsplit_llvm::{Allocators, Delivery, Settings, SourceLanguage};
+use heapsplit_report::Stale;
 use heapsplit_runtime::{LINK_ARGUMENTS, Language};
 
 use super::Args;
 use crate::pipeline::{Mode, Pipeline};
 use crate::splitting::Split;
-use crate::staleness::Stale;
 use crate::tell;
 
 pub(super) fn run(args: &Args, arguments: &[OsString]) -> Result<()> {
@@ -61,6 +61,7 @@ fn build(
             binary: args.binary.as_deref().map(find_upwards),
             // A build also links tools and tests that the profile never saw.
             allow_empty: true,
+            is_on_our_heaps: !args.keeps_tcmalloc(),
             how_to_record:
                 "remove the profile, build with `heapsplit cc --record`, and run the program".into(),
         }),
@@ -79,18 +80,14 @@ fn build(
         .context("only x86-64 Linux with glibc is supported")?;
     let tcmalloc = args.keeps_tcmalloc();
     let llvm = toolchain.llvm()?;
+    let settings = Settings::new().language(SourceLanguage::C);
     let pipeline = Pipeline {
         llvm: &llvm,
         name: &link.output().display().to_string(),
-        allocators: if tcmalloc {
-            Allocators::new()
-        } else {
-            Allocators::new().with_library_calls()
-        },
-        delivery: if tcmalloc {
-            Delivery::HotColdNew
-        } else {
-            Delivery::Runtime
+        settings: match tcmalloc {
+            true => settings.delivery(Delivery::HotColdNew),
+            false => (settings.delivery(Delivery::Runtime))
+                .allocators(Allocators::new().with_library_calls()),
         },
     };
     let unit = llvm.parse(merged.bitcode())?;

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use heapsplit_decide::{Decision, Heaps};
-use heapsplit_llvm::{Allocators, Matching, Module, Unmatched};
+use heapsplit_decide::{Decision, Heaps, Matching, Options, Summary, choose, decide};
+use heapsplit_llvm::{Allocators, Module, Settings};
 use heapsplit_profile::Profile;
+use heapsplit_report::why_nothing_matches;
 
-use super::{PolicyArgs, read_profiles};
-use crate::timings::Timings;
+use super::policy::PolicyArgs;
+use super::profiles::read_profiles;
 
 /// Where the contexts come from.
 #[derive(clap::Args, Clone, Default)]
@@ -30,22 +31,6 @@ pub(crate) struct ContextArgs {
     pub policy: PolicyArgs,
 }
 
-/// The contexts of a module.
-pub(crate) struct Contexts {
-    pub matching: Matching,
-    /// `None` if they are its annotations.
-    pub rule: Option<Rule>,
-    /// Their measures and frames, which only a whole report shows.
-    pub profile: Option<Profile>,
-}
-
-/// How a profile's contexts got their types.
-pub(crate) struct Rule {
-    pub decision: Decision,
-    /// What the user should know about the profile and its classes.
-    pub notes: Vec<String>,
-}
-
 const NO_ANNOTATIONS: &str = "\
 has no !memprof annotations, and no profile was given
   Either pass a profile:   --profile memprof.profraw.PID --binary INSTRUMENTED
@@ -53,102 +38,93 @@ has no !memprof annotations, and no profile was given
   Record one by building with clang -fmemory-profile -gmlt -fdebug-info-for-profiling.
   LLVM annotates only `operator new`. --allow-empty copies the module as it is.";
 
+/// A module, ready to be matched.
+pub(crate) struct Inputs<'a> {
+    args: &'a ContextArgs,
+    module: &'a Module<'a>,
+    name: &'a str,
+    profile: Option<Profile>,
+}
+
 impl ContextArgs {
-    /// `name` is what to call the module in a message.
-    pub fn contexts(
-        &self,
-        module: &Module<'_>,
-        name: &str,
-        timings: &mut Timings,
-    ) -> Result<Contexts> {
+    pub fn settings(&self) -> Settings {
         let allocators = self
             .allocators
             .iter()
             .fold(Allocators::new(), Allocators::with);
+        (Settings::new().allocators(allocators)).skip_annotations(!self.profiles.is_empty())
+    }
+
+    /// The options that say how to class the contexts. The allocator is not ours, so every heap is kept.
+    pub fn options(&self) -> Options {
+        self.policy.options().heaps(Heaps::All)
+    }
+
+    /// Reads any profile, and checks that the options suit the module. `name` is what to call that.
+    pub fn read<'a>(&'a self, module: &'a Module<'a>, name: &'a str) -> Result<Inputs<'a>> {
         for absent in self.allocators.iter().filter(|it| !module.has_symbol(it)) {
             crate::tell(format_args!(
                 "warning: {name} has no function {absent}; give --allocator its mangled name"
             ));
         }
-        if self.profiles.is_empty() {
-            if !self.allow_empty && !module.has_annotations() {
-                bail!("{name} {NO_ANNOTATIONS}");
-            }
-            if self.policy != PolicyArgs::default() {
-                crate::tell(
-                    "warning: annotations are classed already; the classifying options apply only with --profile",
-                );
-            }
-            let matching =
-                Matching::from_annotations(module, &allocators).context(name.to_owned())?;
-            timings.end("match");
-            return Ok(Contexts {
-                matching,
-                rule: None,
-                profile: None,
-            });
-        }
-        let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
-        let decision = self.policy.decide(&profile, Heaps::All);
-        timings.end("read profile");
-        let contexts =
-            Contexts::new(module, &allocators, profile, decision).context(name.to_owned())?;
-        timings.end("match");
-        if !self.allow_empty {
-            contexts.require_match(module, name)?;
-        }
-        Ok(contexts)
-    }
-}
-
-impl Contexts {
-    /// Matches a profile, and gives its contexts the types and the worth that were decided.
-    pub fn new(
-        module: &Module<'_>,
-        allocators: &Allocators,
-        profile: Profile,
-        decision: Decision,
-    ) -> Result<Self> {
-        let mut matching = Matching::from_profile(module, allocators, &profile, &decision.types())?;
-        matching.set_worths(decision.choices().iter().map(|it| it.worth))?;
-        let notes = profile.notes().chain(decision.thresholds().warnings());
-        Ok(Self {
-            matching,
-            rule: Some(Rule {
-                notes: notes.collect(),
-                decision,
-            }),
-            profile: Some(profile),
-        })
-    }
-
-    /// Fails if no context matches.
-    pub fn require_match(&self, module: &Module<'_>, name: &str) -> Result<()> {
-        let origins = self.matching.origins();
-        if origins.iter().all(|origin| origin.unmatched().is_some()) {
-            bail!(
-                "no context of the profile matches {name}: {}",
-                likely_cause(module, &self.matching)
+        let mut profile = None;
+        if !self.profiles.is_empty() {
+            profile = Some(read_profiles(&self.profiles, self.binary.as_deref())?);
+        } else if !self.allow_empty && !module.has_annotations() {
+            bail!("{name} {NO_ANNOTATIONS}");
+        } else if self.policy != PolicyArgs::default() {
+            crate::tell(
+                "warning: annotations are classed already; the classifying options apply only with --profile",
             );
         }
-        Ok(())
+        Ok(Inputs {
+            args: self,
+            module,
+            name,
+            profile,
+        })
     }
 }
 
-fn likely_cause(module: &Module<'_>, matching: &Matching) -> &'static str {
-    if matching.origins().is_empty() {
-        "the profile is empty; was the program built with -gmlt -fdebug-info-for-profiling, and did it exit normally?"
-    } else if !module.has_locations() {
-        "the module has no debug locations; compile it with -gmlt -fdebug-info-for-profiling"
-    } else if matching
-        .origins()
-        .iter()
-        .any(|origin| origin.unmatched() == Some(Unmatched::Allocation))
-    {
-        "its functions are there but its allocation calls are not; record again after large edits, \
-         and build both with -fdebug-info-for-profiling"
-    } else {
-        "none of its allocation calls is in this module; it may be another program's, one side may \
-         lack -fdebug-info-for-profiling, or the allocator may need naming (heapsplit clone --allocator)"
+impl Inputs<'_> {
+    /// Matches and plans.
+    pub fn decide(mut self, settings: &Settings, options: &Options) -> Result<Decision> {
+        let decision = decide([self.summary(settings)?], self.profile.take(), options);
+        let decision = decision.context(self.name.to_owned())?;
+        self.check(decision.matching())?;
+        Ok(decision)
+    }
+
+    /// Only matches.
+    pub fn matching(self) -> Result<Matching> {
+        let summaries = [self.summary(&self.args.settings())?];
+        let matching = match &self.profile {
+            Some(it) => {
+                Matching::from_profile(summaries, it, &choose(it, &self.args.options()).types())
+            }
+            None => Matching::from_annotations(summaries),
+        };
+        let matching = matching.context(self.name.to_owned())?;
+        self.check(&matching)?;
+        Ok(matching)
+    }
+
+    fn summary(&self, settings: &Settings) -> Result<Summary> {
+        (self.module.summarise(self.name, settings)).context(self.name.to_owned())
+    }
+
+    fn check(&self, matching: &Matching) -> Result<()> {
+        match self.args.allow_empty {
+            true => Ok(()),
+            false => require_match(matching, self.module, self.name),
+        }
+    }
+}
+
+/// Fails if there is a profile and none of its contexts matches.
+pub(crate) fn require_match(matching: &Matching, module: &Module<'_>, name: &str) -> Result<()> {
+    match why_nothing_matches(matching, module.has_locations()) {
+        Some(cause) => bail!("no context of the profile matches {name}: {cause}"),
+        None => Ok(()),
     }
 }

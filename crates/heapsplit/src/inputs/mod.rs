@@ -5,7 +5,7 @@ mod module;
 mod policy;
 mod profiles;
 
-pub(crate) use contexts::{ContextArgs, Contexts, Rule};
+pub(crate) use contexts::{ContextArgs, require_match};
 pub(crate) use module::ModuleFile;
 pub(crate) use policy::PolicyArgs;
 pub(crate) use profiles::read_profiles;

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use heapsplit_decide::{Decision, Heaps, Options, decide};
-use heapsplit_profile::Profile;
+use heapsplit_decide::Options;
 
 /// How contexts are classed.
 #[derive(clap::Args, Clone, Default, PartialEq)]
@@ -27,9 +26,8 @@ pub(crate) struct PolicyArgs {
 }
 
 impl PolicyArgs {
-    pub fn decide(&self, profile: &Profile, heaps: Heaps) -> Decision {
+    pub fn options(&self) -> Options {
         let mut options = Options::new()
-            .heaps(heaps)
             .hot(self.hot)
             .lifetime_types(self.lifetime_types);
         if let Some(lifetime) = self.cold_lifetime {
@@ -41,7 +39,7 @@ impl PolicyArgs {
         if let Some(density) = self.hot_density {
             options = options.hot_density(density);
         }
-        decide(profile, &options)
+        options
     }
 }
 

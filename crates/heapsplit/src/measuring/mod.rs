@@ -17,7 +17,7 @@ use anyhow::{Context, Result, ensure};
 use heapsplit_build::compare::{Load, Meter, Run};
 
 use crate::files;
-use crate::pipeline::progress;
+use crate::progress::progress;
 pub(crate) use comparison::Comparison;
 use comparison::{Measured, Windows};
 use figures::median;

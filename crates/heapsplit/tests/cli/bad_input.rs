@@ -1,7 +1,7 @@
 //! Damaged, odd and missing input, and outputs that cannot be written.
 
 use heapsplit_graph::Options;
-use heapsplit_llvm::{Allocators, Delivery, Matching, Module};
+use heapsplit_llvm::{Allocators, Delivery, Matching, Module, Settings};
 
 use crate::sketch::Sketch;
 use crate::tools::{Folder, assert_has};
@@ -226,6 +226,15 @@ fn a_plan_or_sites_for_another_module_are_refused() {
     let weak = text.replace("internal ptr @g(", "weak ptr @g(");
     assert_has(&refusal(&weak, true), "cannot be copied");
     assert_has(&refusal(&weak, false), "another module");
+
+    let (settings, options) = (Settings::new(), heapsplit_decide::Options::new());
+    let summary = module.summarise("in.ll", &settings).unwrap();
+    let decision = heapsplit_decide::decide([summary], [], &options).unwrap();
+    for text in [other_callee, text.replace("@g(", "@renamed(")] {
+        let other = Module::parse(text.as_bytes()).unwrap();
+        let refusal = other.apply(&decision, &settings, std::io::sink());
+        assert_has(&refusal.unwrap_err().to_string(), "another module");
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Command lines and build systems that `heapsplit cc` must read as clang does.
 
 use crate::cc::with_sources;
-use crate::tools::{Folder, assert_has};
+use crate::tools::{Folder, assert_has, repository};
 
 const CC: &str = "heapsplit cc --record -O1";
 
@@ -39,6 +39,22 @@ fn every_spelling_of_a_build_gives_a_recorder() {
         let shown = folder.run(&format!("{build} && heapsplit show heapsplit.profile"));
         assert_has(&shown.out, "k.c:1");
     }
+}
+
+#[test]
+fn c_that_links_rusts_shims_is_still_split_as_c() {
+    let folder = Folder::new();
+    let example = repository("crates/heapsplit-decide/examples/toy_compiler");
+    folder.run(&format!("cp '{}'/shop.* .", example.display()));
+    folder.write(
+        "shim.c",
+        "#include <stdlib.h>
+         void *__rdl_alloc(size_t size) { return malloc(size); }
+         __attribute__((used)) void *__rust_alloc(size_t size) { return __rdl_alloc(size); }",
+    );
+    folder.run("heapsplit cc --use shop.profile -O1 shop.c shim.c");
+    let arrived = folder.run("HEAPSPLIT_STATS=1 ./a.out").err;
+    assert_has(&arrived, &format!("mid-lived: {} ", 180_000 * 256));
 }
 
 #[test]

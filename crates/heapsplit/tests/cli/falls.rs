@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use heapsplit_decide::{NoGain, Options, Reason, decide};
+use heapsplit_decide::{NoGain, Options, Reason, choose};
 use heapsplit_profile::{AllocType, FallSums, Profile};
 use serde_json::Value;
 
@@ -48,7 +48,7 @@ fn assert_mean(profile: &Profile, function: &str, figure: fn(FallSums) -> u64, e
 
 fn reason(profile: &Profile, function: &str) -> Reason {
     let options = Options::new().heaps(heapsplit_decide::Heaps::All);
-    decide(profile, &options).choices()[through(profile, function)[0]].reason
+    choose(profile, &options).each()[through(profile, function)[0]].reason
 }
 
 /// The resident MiB after the peak, with one heap and split. The report goes to `split.json`.
@@ -144,7 +144,7 @@ fn sessions_that_outlast_many_smaller_falls_still_go_apart() {
 #[test]
 fn many_small_contexts_are_cold_together() {
     let (_, profile) = recorded("contexts");
-    let types = decide(&profile, &Options::new()).types();
+    let types = choose(&profile, &Options::new()).types();
     let archived = through(&profile, "archive");
     assert_eq!(archived.len(), 2048);
     assert!(archived.iter().all(|&it| types[it] == AllocType::Cold));
@@ -169,8 +169,8 @@ fn what_pins_memory_is_named_with_its_line() {
 #[test]
 fn the_lack_of_a_gain_has_its_cause() {
     let (folder, profile) = recorded("same");
-    let decision = decide(&profile, &Options::new());
-    let estimate = decision.estimate(&profile, &decision.types()).unwrap();
+    let choices = choose(&profile, &Options::new());
+    let estimate = choices.estimate(&profile, &choices.types()).unwrap();
     assert_eq!(estimate.no_gain, Some(NoGain::SameCalls));
     let [before, after] = resident(&folder, "same");
     assert!((after - before).abs() <= 2.0, "{after} MiB of {before}");

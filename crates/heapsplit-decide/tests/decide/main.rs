@@ -1,0 +1,4 @@
+//! The library by itself, on made-up profiles and summaries.
+
+mod choose;
+mod summaries;

@@ -1,0 +1,76 @@
+//! What a driver tells this crate about a build.
+
+use crate::Allocators;
+
+/// How hints reach the allocator.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Delivery {
+    /// As LLVM's `"memprof"` attribute, for a later pass to lower.
+    #[default]
+    Attribute,
+    /// As the attribute, and `operator new` also becomes its `__hot_cold_t` form.
+    HotColdNew,
+    /// To the split heaps of `heapsplit-runtime`, which must then be linked. The module is a
+    /// whole optimised executable, as LLVM prints it, and no pass should run on it afterwards.
+    ///
+    /// Rust's allocator shims are replaced, and take the heap as an argument. In any other module
+    /// a thread-local variable names the heap for the length of each hinted call.
+    #[doc(hidden)]
+    Runtime,
+}
+
+/// The language of a program, which says how it is tied to `heapsplit-runtime`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SourceLanguage {
+    /// C or C++, with any other code that is linked in. It allocates through `malloc`.
+    #[default]
+    C,
+    /// Rust. It allocates through its shims.
+    Rust,
+}
+
+/// Settings for [`Module::summarise`](crate::Module::summarise) and
+/// [`Module::apply`](crate::Module::apply). Give both the same.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Settings {
+    pub(crate) allocators: Allocators,
+    pub(crate) delivery: Delivery,
+    pub(crate) language: SourceLanguage,
+    pub(crate) skip_annotations: bool,
+}
+
+impl Settings {
+    /// The built-in allocators, and hints as attributes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the functions whose calls get hints.
+    pub fn allocators(mut self, allocators: Allocators) -> Self {
+        self.allocators = allocators;
+        self
+    }
+
+    /// Sets how hints reach the allocator.
+    pub fn delivery(mut self, delivery: Delivery) -> Self {
+        self.delivery = delivery;
+        self
+    }
+
+    /// Sets whether to leave the `!memprof` annotations out of the summary. That saves time and
+    /// memory when there is a profile, which overrides them.
+    pub fn skip_annotations(mut self, enabled: bool) -> Self {
+        self.skip_annotations = enabled;
+        self
+    }
+
+    /// Sets the program's language, which matters only to the recorder and [`Delivery::Runtime`].
+    #[doc(hidden)]
+    pub fn language(mut self, language: SourceLanguage) -> Self {
+        self.language = language;
+        self
+    }
+}
