@@ -15,6 +15,8 @@ pub mod compare;
 mod error;
 mod llvm;
 #[cfg(target_os = "linux")]
+pub mod prerequisites;
+#[cfg(target_os = "linux")]
 pub mod process;
 
 pub use error::Error;

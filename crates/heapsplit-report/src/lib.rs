@@ -8,6 +8,7 @@
 #![doc(hidden)]
 
 mod build;
+pub mod comparison;
 mod explain;
 mod html;
 mod listing;

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use heapsplit_build::compare::Contender;
 
-use crate::measuring::{self, CompareArgs, Contender};
+use crate::measuring::{self, CompareArgs};
 
 /// Run builds of one program, show their memory and CPU time, and say which to ship
 #[derive(clap::Args)]
@@ -39,7 +40,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if let Some(path) = json {
         measuring::write_json(path, &comparison)?;
     }
-    comparison.require_no_failure()
+    measuring::require_no_failure(&comparison)
 }
 
 impl Args {

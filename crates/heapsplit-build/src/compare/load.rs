@@ -8,8 +8,8 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use super::listening::{Listener, listener_of};
+use super::run::{Outcome, Run};
 use super::timeline::Sampler;
-use super::{Outcome, Run};
 use crate::process::{self, Group, StopRequests};
 
 /// A server that listens nowhere is ready once it has used no CPU time for this long.

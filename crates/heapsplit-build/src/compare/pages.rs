@@ -4,7 +4,7 @@ use std::process::Child;
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use super::proc_size;
+use super::sizes::proc_size;
 use crate::process;
 
 pub(super) const WINDOWS_BY_ALLOCATIONS: u64 = 64;

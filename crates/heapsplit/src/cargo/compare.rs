@@ -6,11 +6,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use heapsplit_build::cargo::Project;
+use heapsplit_build::compare::Contender;
+use heapsplit_report::comparison::Comparison;
 use serde_json::{Map, Value};
 
 use super::Common;
 use super::program::{Linked, Program};
-use crate::measuring::{self, CompareArgs, Comparison, Contender};
+use crate::measuring::{self, CompareArgs, require_no_failure};
 use crate::pipeline::Mode;
 
 /// Build the ordinary way, without hints and with them, run all three, and say which to ship
@@ -37,7 +39,7 @@ pub(super) fn run(mut args: Args) -> Result<()> {
     let json = args.common.split.reporting.json.take();
     args.measuring.check(json.as_deref())?;
     let Some(json) = json else {
-        return compare(&args, None)?.require_no_failure();
+        return require_no_failure(&compare(&args, None)?);
     };
     // The build's report waits here, to be written as one document with the comparison.
     let folder = tempfile::tempdir()?;
@@ -52,7 +54,7 @@ pub(super) fn run(mut args: Args) -> Result<()> {
         }
         measuring::write_json(&json, &document)?;
     }
-    comparison?.require_no_failure()
+    require_no_failure(&comparison?)
 }
 
 fn compare(args: &Args, json: Option<&Path>) -> Result<Comparison> {

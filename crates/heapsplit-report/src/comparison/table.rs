@@ -1,10 +1,9 @@
 //! A comparison as people read it: a column for each build, the plot, and the verdict last.
 
-use heapsplit_report::Bytes;
-
-use super::comparison::{Comparison, Output, Windows};
 use super::figures::{Build, FEWEST_SAMPLES, Spread};
 use super::plot;
+use super::stored::{Comparison, Output, Windows};
+use crate::units::Bytes;
 
 /// A cell is a figure, and its change against the first figure of the row.
 struct Row {
@@ -113,7 +112,8 @@ fn aligned(rows: &[Row]) -> impl Iterator<Item = (&str, String)> {
     })
 }
 
-pub(super) fn render(comparison: &Comparison) -> String {
+/// The table, the plot and the verdict.
+pub fn render(comparison: &Comparison) -> String {
     let Comparison {
         builds,
         verdict,

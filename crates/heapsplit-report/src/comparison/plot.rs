@@ -1,8 +1,7 @@
 //! Each build's resident memory over time, in block characters and on common scales.
 
-use heapsplit_report::Bytes;
-
 use super::figures::Build;
+use crate::units::Bytes;
 
 const COLUMNS: usize = 60;
 const ROWS: usize = 3;

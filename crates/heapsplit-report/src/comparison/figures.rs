@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 /// With fewer samples than this, a run was too short for its memory to mean anything.
-pub(super) const FEWEST_SAMPLES: usize = 10;
+pub const FEWEST_SAMPLES: usize = 10;
 
 /// Its sizes are medians over its runs.
 #[derive(Serialize, Deserialize, Clone)]
-pub(super) struct Build {
+#[allow(missing_docs, reason = "docs/compare.md describes the fields")]
+pub struct Build {
     pub name: String,
     pub path: String,
     pub peak_bytes: u64,
@@ -26,7 +27,7 @@ pub(super) struct Build {
 
 impl Build {
     /// The ratios of its CPU times to another's, round by round, since the machine's speed drifts.
-    pub fn cpu_ratios_to(&self, other: &Self) -> Spread {
+    pub(super) fn cpu_ratios_to(&self, other: &Self) -> Spread {
         Spread::of(
             (self.cpu_seconds.iter().zip(&other.cpu_seconds)).map(|(own, other)| own / other),
         )
@@ -55,6 +56,7 @@ impl Spread {
     }
 }
 
-pub(super) fn median(values: impl Iterator<Item = f64>) -> f64 {
+/// There must be at least one value.
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     Spread::of(values).median
 }

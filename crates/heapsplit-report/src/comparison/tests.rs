@@ -1,6 +1,7 @@
 use super::figures::Build;
+use super::stored::Comparison;
+use super::table;
 use super::verdict::judge;
-use super::{Comparison, table};
 
 const STEADY: [f64; 3] = [1.0, 1.0, 1.0];
 
@@ -87,7 +88,7 @@ fn a_build_that_fails_is_never_shipped() {
 
 #[test]
 fn the_released_format_still_holds_a_whole_comparison() {
-    let stored = include_str!("../../tests/data/comparison-v1.json");
+    let stored = include_str!("../../../heapsplit/tests/data/comparison-v1.json");
     let comparison: Comparison = serde_json::from_str(stored).unwrap();
     assert_eq!(
         serde_json::to_value(&comparison).unwrap(),
