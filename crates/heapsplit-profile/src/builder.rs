@@ -28,6 +28,20 @@ pub struct ProfileBuilder {
     contexts: HashTable<(u32, u32)>,
 }
 
+impl Profile {
+    /// Adds `other`, summing contexts with equal stacks. Profiles of any formats can be mixed:
+    /// each mean is taken over the runs that measured it.
+    pub fn merge(&mut self, other: Profile) {
+        if self.stack_ends.is_empty() {
+            *self = other;
+            return;
+        }
+        let mut builder = ProfileBuilder::extending(std::mem::take(self));
+        builder.add_profile(other);
+        *self = builder.finish();
+    }
+}
+
 impl ProfileBuilder {
     /// A builder with no contexts.
     pub fn new() -> Self {

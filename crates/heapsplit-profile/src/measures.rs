@@ -5,8 +5,6 @@ use std::time::Duration;
 
 pub(crate) use heapsplit_codec::{DENSITY_SCALE, FIELD_COUNT, Field, RUN_SHARE_SCALE};
 
-use crate::Context;
-
 /// What one run measured for one context, as [`ProfileBuilder::add`](crate::ProfileBuilder::add)
 /// takes it. Whatever is not set counts as not measured.
 #[derive(Clone, Debug, Default)]
@@ -88,18 +86,6 @@ impl Measures {
         self[sum] = total;
         self[blocks] = self[Field::Count];
         self
-    }
-}
-
-impl Context<'_> {
-    /// The part of the run, within 0 to 1, in which the blocks were allocated. It is the even
-    /// spread with the mean and variance of the real one, on the clock of bytes allocated.
-    pub fn births(&self) -> Option<Range<f64>> {
-        let sums = self.measures();
-        let scale = RUN_SHARE_SCALE * sums[Field::BirthBlocks] as f64;
-        let [mean, square] = [Field::Birth, Field::BirthSquared].map(|it| sums[it] as f64 / scale);
-        let reach = (3.0 * (square - mean * mean).max(0.0)).sqrt();
-        (scale > 0.0).then(|| (mean - reach).clamp(0.0, 1.0)..(mean + reach).clamp(0.0, 1.0))
     }
 }
 

@@ -9,7 +9,14 @@ const LEAST_RESIDENT: f64 = 16.0 * MEBIBYTE;
 /// A profile should have seen at least this share of its process.
 const LEAST_SEEN: f64 = 0.25;
 
-pub(crate) fn notes(profile: &Profile) -> Vec<String> {
+impl Profile {
+    /// What the user should know about this profile's gaps, a sentence each.
+    pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
+        notes(self).into_iter()
+    }
+}
+
+fn notes(profile: &Profile) -> Vec<String> {
     let total = profile.total_bytes();
     let frame = |index: &u32| profile.frames[*index as usize];
     let mut notes = Vec::from_iter(memory_not_seen(profile));

@@ -1,12 +1,13 @@
 //! The one type that every format is read into.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
 use std::time::Duration;
-use std::{fmt, io};
 
 use crate::measures::{DENSITY_SCALE, FIELD_COUNT, Field, RUN_SHARE_SCALE};
 use crate::names::TAG_SEPARATOR;
-use crate::{Binary, Frame, Measures, ProfileBuilder, guid, notes, stored};
+use crate::{Binary, Frame, Measures, guid};
 
 /// The calling contexts of a program's allocations, with what was measured for each.
 ///
@@ -55,7 +56,7 @@ impl Profile {
         self.names.get(&guid)?.split(TAG_SEPARATOR).next()
     }
 
-    /// What [`ProfileBuilder::tag_function`] said of the function.
+    /// What [`tag_function`](crate::ProfileBuilder::tag_function) said of the function.
     pub fn function_tag(&self, guid: u64) -> Option<&str> {
         Some(self.names.get(&guid)?.split_once(TAG_SEPARATOR)?.1)
     }
@@ -73,23 +74,6 @@ impl Profile {
             .fold(0, u64::saturating_add)
     }
 
-    /// What the user should know about this profile's gaps, a sentence each.
-    pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
-        notes::notes(self).into_iter()
-    }
-
-    /// Adds `other`, summing contexts with equal stacks. Profiles of any formats can be mixed:
-    /// each mean is taken over the runs that measured it.
-    pub fn merge(&mut self, other: Profile) {
-        if self.stack_ends.is_empty() {
-            *self = other;
-            return;
-        }
-        let mut builder = ProfileBuilder::extending(std::mem::take(self));
-        builder.add_profile(other);
-        *self = builder.finish();
-    }
-
     /// Names the functions that the profile knows only by GUID, from the binary's symbols and
     /// debug info.
     pub fn add_names(&mut self, binary: &Binary) {
@@ -103,11 +87,6 @@ impl Profile {
                     .or_insert_with(|| name.to_owned());
             }
         });
-    }
-
-    /// Writes the profile in the `heapsplit.profile` format, which [`read`](crate::read) takes.
-    pub fn write(&self, mut out: impl io::Write) -> io::Result<()> {
-        out.write_all(&stored::encode(self))
     }
 
     pub(crate) fn stack(&self, context: usize) -> &[u32] {
@@ -129,6 +108,16 @@ impl<'a> Context<'a> {
     /// Indexes into [`Profile::frames`], starting with the allocation call. Never empty.
     pub fn stack(&self) -> &'a [u32] {
         self.profile.stack(self.index)
+    }
+
+    /// The part of the run, within 0 to 1, in which the blocks were allocated. It is the even
+    /// spread with the mean and variance of the real one, on the clock of bytes allocated.
+    pub fn births(&self) -> Option<Range<f64>> {
+        let sums = self.measures();
+        let scale = RUN_SHARE_SCALE * sums[Field::BirthBlocks] as f64;
+        let [mean, square] = [Field::Birth, Field::BirthSquared].map(|it| sums[it] as f64 / scale);
+        let reach = (3.0 * (square - mean * mean).max(0.0)).sqrt();
+        (scale > 0.0).then(|| (mean - reach).clamp(0.0, 1.0)..(mean + reach).clamp(0.0, 1.0))
     }
 
     /// The bytes allocated.

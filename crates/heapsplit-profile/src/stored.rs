@@ -1,9 +1,18 @@
 //! A [`Profile`] to and from the `heapsplit.profile` format, which `heapsplit-codec` defines.
 
+use std::io;
+
 pub(crate) use heapsplit_codec::MAGIC;
 use heapsplit_codec::{self as codec, NOMINAL_TIME, Reader};
 
 use crate::{Error, Frame, Measures, Profile, ProfileBuilder};
+
+impl Profile {
+    /// Writes the profile in the `heapsplit.profile` format, which [`read`](crate::read) takes.
+    pub fn write(&self, mut out: impl io::Write) -> io::Result<()> {
+        out.write_all(&encode(self))
+    }
+}
 
 fn stored_frames(profile: &Profile) -> Vec<codec::Frame<'_>> {
     let stored_frame = |(frame, index): (&Frame, u32)| codec::Frame {
@@ -32,7 +41,7 @@ impl ProfileBuilder {
     }
 }
 
-pub(crate) fn encode(profile: &Profile) -> Vec<u8> {
+fn encode(profile: &Profile) -> Vec<u8> {
     let frames = stored_frames(profile);
     let contexts = profile.contexts().map(|it| (it.stack(), it)).collect();
     let flags = u64::from(profile.nominal_time) * NOMINAL_TIME;

@@ -20,11 +20,10 @@ mod inputs;
 #[cfg(target_os = "linux")]
 mod measuring;
 mod merge;
+mod messages;
 #[cfg(target_os = "linux")]
 mod pipeline;
 mod planning;
-#[cfg(target_os = "linux")]
-mod progress;
 mod reporting;
 mod show;
 #[cfg(target_os = "linux")]
@@ -33,10 +32,10 @@ mod timings;
 mod verify;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use messages::tell;
 
 /// Clones functions until each allocation call serves one kind of memory, and tells the allocator which.
 #[derive(Parser)]
@@ -137,9 +136,4 @@ fn exit_code(result: anyhow::Result<()>) -> ExitCode {
     };
     tell(format_args!("error: {error:#}"));
     ExitCode::FAILURE
-}
-
-/// Prints a line to stderr. Unlike `eprintln!`, it does not panic if nobody is listening.
-fn tell(line: impl std::fmt::Display) {
-    _ = writeln!(std::io::stderr(), "{line}");
 }

@@ -11,7 +11,7 @@ use heapsplit_report::comparison::{
 };
 
 use crate::files;
-use crate::progress::progress;
+use crate::messages::{progress, tell};
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Measuring")]
@@ -124,7 +124,7 @@ pub(crate) fn require_no_failure(comparison: &Comparison) -> Result<()> {
 pub(crate) fn show(comparison: &Comparison, json: Option<&Path>) -> Result<()> {
     let text = render(comparison);
     if json.is_some_and(|it| it == Path::new("-") || it == Path::new("/dev/stdout")) {
-        crate::tell(text.trim_end());
+        tell(text.trim_end());
         return Ok(());
     }
     files::print(|out| out.write_all(text.as_bytes()))

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use heapsplit_report::Bytes;
 
+use crate::files;
 use crate::inputs::read_profiles;
-use crate::{files, tell};
+use crate::messages::tell;
 
 /// Sum profiles of any formats into one that needs no binary
 #[derive(clap::Args)]

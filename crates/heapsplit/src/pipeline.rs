@@ -6,7 +6,7 @@ use heapsplit_llvm::{Module, Settings};
 use heapsplit_report::Stale;
 use heapsplit_runtime::Runtime;
 
-use crate::progress::progress;
+use crate::messages::progress;
 use crate::splitting::Split;
 
 /// Which program to make.

@@ -7,6 +7,7 @@ use heapsplit_graph::AllocType;
 use heapsplit_report::{Outlook, Report, Run, Summary, matched_share};
 
 use crate::files;
+use crate::messages::tell;
 use crate::planning::share;
 
 #[derive(clap::Args, Clone, Default)]
@@ -37,7 +38,7 @@ impl ReportArgs {
     /// Prints the summary and writes the reports. Fails if too little is matched or hinted.
     pub fn report(&self, run: &Run<'_>) -> Result<()> {
         let summary = Summary::new(run);
-        crate::tell(&summary);
+        tell(&summary);
         if self.writes_report() {
             let report = Report::new(run)?;
             self.json

@@ -7,9 +7,10 @@ use heapsplit_decide::{Heaps, choose};
 use heapsplit_profile::{AllocType, Frame};
 use heapsplit_report::{Listing, Outlook};
 
+use crate::files;
 use crate::inputs::{PolicyArgs, read_profiles};
+use crate::messages::tell;
 use crate::reporting::write_outlook;
-use crate::{files, tell};
 
 /// List a profile's largest contexts, what pins memory, and what splitting would gain
 #[derive(clap::Args)]

@@ -8,10 +8,9 @@ use heapsplit_llvm::{Module, Settings};
 use heapsplit_report::{Run, Stale};
 
 use crate::inputs::{PolicyArgs, read_profiles, require_match};
+use crate::messages::{inform, tell};
 use crate::planning::PlanArgs;
-use crate::progress::inform;
 use crate::reporting::ReportArgs;
-use crate::tell;
 
 const DEFAULT_GROWTH: f64 = 0.1;
 /// In instructions. A tenth of a small program would not hold one copy of its largest function.

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use crate::messages::tell;
+
 pub(crate) struct Timings {
     shown: bool,
     since: Instant,
@@ -25,7 +27,7 @@ impl Timings {
         let elapsed = self.since.elapsed().saturating_sub(ago);
         self.since += elapsed;
         if self.shown {
-            crate::tell(format_args!(
+            tell(format_args!(
                 "{phase:<16}{:9.1} ms",
                 elapsed.as_secs_f64() * 1e3
             ));

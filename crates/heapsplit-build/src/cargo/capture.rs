@@ -7,6 +7,7 @@ use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use super::tools::output_of;
 use crate::error::at;
 use crate::{Error, Llvm, Unit, is_bitcode};
 
@@ -14,12 +15,6 @@ const MODULE: &str = "program.bc";
 const RECIPE: &str = "link.json";
 /// rustc names a temporary folder so, with six random characters after it.
 const TEMPORARY_PREFIX: &str = "rustc";
-const SHIMS: [&str; 4] = [
-    "__rust_alloc",
-    "__rust_alloc_zeroed",
-    "__rust_realloc",
-    "__rust_dealloc",
-];
 
 /// A whole Rust program as one unoptimised module, with the command that links it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -54,11 +49,11 @@ impl Capture {
         &self.folder
     }
 
-    /// The module, with its allocator kept replaceable.
-    pub fn module(&self, llvm: &Llvm) -> Result<Unit, Error> {
+    /// The module, with the allocator shims that have these names kept replaceable.
+    pub fn module(&self, llvm: &Llvm, shims: &[&str]) -> Result<Unit, Error> {
         let path = self.folder.join(MODULE);
         let mut unit = llvm.parse(&fs::read(&path).map_err(at(&path))?)?;
-        let found: usize = SHIMS.iter().map(|it| unit.make_replaceable(it)).sum();
+        let found: usize = shims.iter().map(|it| unit.make_replaceable(it)).sum();
         if found == 0 {
             let problem = "the program has no Rust allocator, so there is no heap to split";
             return Err(Error::Project(problem.into()));
@@ -84,7 +79,7 @@ impl Capture {
         linker.current_dir(&self.working_folder);
         linker.env("PATH", &self.search_path);
         linker.args(&self.before).args(objects).args(&self.after);
-        super::output_of(linker.args(libraries).arg("-o").arg(&linked))?;
+        output_of(linker.args(libraries).arg("-o").arg(&linked))?;
         fs::rename(&linked, output).map_err(at(output))
     }
 }

@@ -11,7 +11,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use super::{Project, TARGET, stand_in};
+use super::tools::TARGET;
 use crate::Error;
 use crate::error::at;
 
@@ -20,11 +20,11 @@ const SAVED: &str = "host-flags";
 const ASKED: &str = "host-flags.new";
 
 /// Saves them in our build folder. Cargo does not know of them, so what it built with others goes.
-pub(super) fn refresh(project: &Project, folder: &Path) -> Result<(), Error> {
+/// `cargo` is a command that builds nothing, and has our stand-in as its rustc.
+pub(super) fn refresh(mut cargo: Command, folder: &Path) -> Result<(), Error> {
     let (asked, saved) = (folder.join(ASKED), folder.join(SAVED));
     fs::write(&asked, "").map_err(at(&asked))?;
-    let mut cargo = project.cargo_tree();
-    stand_in::install_probe(cargo.env("CARGO_CACHE_RUSTC_INFO", "0"), folder)?;
+    cargo.env("CARGO_CACHE_RUSTC_INFO", "0");
     // If this fails, the build that follows does too, and says why.
     cargo.output().map_err(at(Path::new(cargo.get_program())))?;
     if fs::read(&asked).ok() != Some(fs::read(&saved).unwrap_or_default()) {

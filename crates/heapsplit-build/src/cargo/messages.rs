@@ -6,8 +6,7 @@ use std::process::{Command, Stdio};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::project::Target;
-use super::{Artifact, Kind, Project};
+use super::project::{Kind, Project, Target};
 use crate::Error;
 use crate::error::at;
 
@@ -23,6 +22,23 @@ impl Message {
     /// A test's build also makes the package's binaries.
     fn is_program(&self, kind: Kind) -> bool {
         self.executable.is_some() && self.target.as_ref().is_some_and(|it| it.is(kind))
+    }
+}
+
+/// An executable that cargo built.
+#[non_exhaustive]
+pub struct Artifact {
+    /// Where it is.
+    pub executable: PathBuf,
+    /// As for [`Build::library_paths`](super::Build::library_paths).
+    pub library_paths: Vec<PathBuf>,
+}
+
+impl Artifact {
+    /// Runs a plain `cargo build`, with the project's own settings, allocator and cache.
+    pub fn ordinary(project: &Project) -> Result<Self, Error> {
+        let target_dir = project.output_folder().with_file_name("");
+        Messages::of(&mut project.cargo_build(), project)?.artifact(project, &target_dir)
     }
 }
 

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use super::{TARGET, output_of, tool};
+use super::tools::{TARGET, output_of, tool};
 use crate::Error;
 
 /// The kinds of executable that cargo builds.

@@ -66,7 +66,12 @@ fn major_version(name: &str) -> Option<u32> {
         name.strip_prefix("libLLVM-")
             .filter(|it| it.contains(".so"))
     })?;
-    super::leading_number(version)
+    leading_number(version)
+}
+
+pub(super) fn leading_number(text: &str) -> Option<u32> {
+    let mut numbers = text.split(|it: char| !it.is_ascii_digit());
+    numbers.next()?.parse().ok()
 }
 
 #[test]

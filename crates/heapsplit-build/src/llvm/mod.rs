@@ -91,12 +91,7 @@ impl Llvm {
 
 /// The major version of LLVM that wrote some bitcode, from the reader's complaint about it.
 fn producer(message: &str) -> Option<u32> {
-    leading_number(message.split_once("Producer: 'LLVM")?.1)
-}
-
-fn leading_number(text: &str) -> Option<u32> {
-    let mut numbers = text.split(|it: char| !it.is_ascii_digit());
-    numbers.next()?.parse().ok()
+    find::leading_number(message.split_once("Producer: 'LLVM")?.1)
 }
 
 impl Api {

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use super::TICK;
 use crate::{AllocType, Context, Profile};
+
+/// MemProf's clock tick, which bounds how far the density is scaled.
+pub(super) const TICK: Duration = Duration::from_millis(1);
 
 // All shares.
 const MIN_WEIGHT: f64 = 0.001;

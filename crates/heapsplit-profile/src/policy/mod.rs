@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::Profile;
 pub use classification::Classification;
-use lifetimes::LifetimeRule;
+use lifetimes::{LifetimeRule, TICK};
 
 // LLVM's thresholds.
 const COLD_LIFETIME: Duration = Duration::from_secs(200);
@@ -15,8 +15,6 @@ const COLD_DENSITY: f64 = 0.05;
 const HOT_DENSITY: f64 = 1000.0;
 
 const SHORTEST_USEFUL_RUN: Duration = Duration::from_secs(1);
-/// MemProf's clock tick, which bounds how far the density is scaled.
-const TICK: Duration = Duration::from_millis(1);
 
 /// The share of the run's windows that a cold context is touched in less than.
 const COLD_WINDOWS: f64 = 0.2;

@@ -10,9 +10,10 @@ use heapsplit_build::compare::Contender;
 use heapsplit_report::comparison::Comparison;
 use serde_json::{Map, Value};
 
-use super::Common;
+use super::build::Common;
 use super::program::{Linked, Program};
 use crate::measuring::{self, CompareArgs, require_no_failure};
+use crate::messages::tell;
 use crate::pipeline::Mode;
 
 /// Build the ordinary way, without hints and with them, run all three, and say which to ship
@@ -82,6 +83,6 @@ fn compare(args: &Args, json: Option<&Path>) -> Result<Comparison> {
     });
     let comparison = args.measuring.compare(&builds)?;
     measuring::show(&comparison, json)?;
-    stale.iter().for_each(crate::tell);
+    stale.iter().for_each(tell);
     Ok(comparison)
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use heapsplit_build::cargo::{Kind, Project, Selection};
+use heapsplit_build::cargo::{Kind, Project, Selection, quoted};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cargo")]
@@ -205,14 +205,4 @@ pub(super) fn command_line(
     words.fold(format!("cargo heapsplit {subcommand}"), |line, word| {
         format!("{line} {}", quoted(&word))
     })
-}
-
-/// `word` as a shell would need it.
-pub(super) fn quoted(word: &str) -> String {
-    let is_plain = |it: char| it.is_alphanumeric() || "-_./=,@+:".contains(it);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }

@@ -11,7 +11,7 @@ use heapsplit_build::cargo::Project;
 use heapsplit_profile::demangle;
 
 use crate::files;
-use crate::pipeline::inform;
+use crate::messages::inform;
 
 pub(super) const SHARED: &str = "heapsplit.profile";
 

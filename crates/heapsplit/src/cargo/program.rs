@@ -1,22 +1,17 @@
 //! A Rust program as an optimised module, and the executables made from it.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::Command;
-use std::{env, fmt, fs};
-
 use anyhow::{Context, Result};
-use heapsplit_build::cargo::{Artifact, Build, Kind, Project};
+use heapsplit_build::cargo::{Artifact, Build, Executable, Project};
 use heapsplit_build::{Error, Llvm};
 use heapsplit_llvm::{Delivery, GlobalAllocator, Module, Settings, SourceLanguage};
+use heapsplit_profile::RustShim;
 use heapsplit_report::Stale;
 use heapsplit_runtime::{LINK_ARGUMENTS, Language};
 
-use super::options::{CargoArgs, quoted};
+use super::options::CargoArgs;
 use crate::files::{self, Contents};
+use crate::messages::{progress, set_quiet, tell};
 use crate::pipeline::{Mode, Pipeline};
-use crate::progress::{progress, set_quiet};
-use crate::tell;
 
 pub(super) struct Program {
     project: Project,
@@ -87,14 +82,14 @@ impl Program {
         files::write(&objects[1], |out| out.write_all(runtime))?;
         let path = self.project.output_folder().join(format!("{name}{suffix}"));
         capture.link(&[&objects[0], &objects[1]], LINK_ARGUMENTS, &path)?;
-        let executable = self.executable(path, self.build.library_paths().to_vec());
+        let executable = Executable::new(&self.project, path, self.build.library_paths().to_vec());
         progress("Wrote", &executable);
         Ok(Linked { executable, stale })
     }
 
     /// Passes on cargo's messages, if the user asked for them.
     pub fn print_messages(&self, executable: &Executable) -> Result<()> {
-        let mut messages = (self.build.messages(&executable.path)).filter(|_| self.wants_json);
+        let mut messages = (self.build.messages(executable.path())).filter(|_| self.wants_json);
         files::print(|out| messages.try_for_each(|it| writeln!(out, "{it}")))
     }
 
@@ -105,16 +100,11 @@ impl Program {
             format_args!("{} the ordinary way", self.project.name()),
         );
         let built = Artifact::ordinary(&self.project)?;
-        Ok(self.executable(built.executable, built.library_paths))
-    }
-
-    fn executable(&self, path: PathBuf, library_paths: Vec<PathBuf>) -> Executable {
-        Executable {
-            path,
-            kind: self.project.kind(),
-            package_root: self.project.package_root().to_owned(),
-            library_paths,
-        }
+        Ok(Executable::new(
+            &self.project,
+            built.executable,
+            built.library_paths,
+        ))
     }
 }
 
@@ -123,7 +113,7 @@ fn optimised(project: &Project, build: &Build, llvm: &Llvm) -> Result<Contents> 
     let capture = build.capture();
     let text = (capture.folder()).join(format!("optimised-{}.ll", llvm.version()));
     if !text.exists() {
-        let mut unit = capture.module(llvm)?;
+        let mut unit = capture.module(llvm, &RustShim::ALL.map(RustShim::name))?;
         progress(
             "Optimising",
             format_args!("{} as one module", project.name()),
@@ -165,51 +155,4 @@ fn on_our_heaps(text: Contents) -> Result<(Contents, GlobalAllocator)> {
     }
     drop(module);
     Ok((text, allocator))
-}
-
-/// A linked program. `Display` gives its path as the user would type it.
-pub(super) struct Executable {
-    path: PathBuf,
-    kind: Kind,
-    package_root: PathBuf,
-    library_paths: Vec<PathBuf>,
-}
-
-impl Executable {
-    /// Gives it a second name, which the next build under its first leaves alone.
-    pub fn keep_as(&self, suffix: &str) -> Result<()> {
-        let mut kept = self.path.clone().into_os_string();
-        kept.push(suffix);
-        _ = fs::remove_file(&kept);
-        fs::hard_link(&self.path, &kept).with_context(|| format!("cannot write {}", kept.display()))
-    }
-
-    /// Runs it as cargo would.
-    pub fn command(&self, arguments: &[OsString]) -> Command {
-        let mut command = Command::new(&self.path);
-        command.args(arguments);
-        command.env("CARGO_MANIFEST_DIR", &self.package_root);
-        if matches!(self.kind, Kind::Test | Kind::Bench) {
-            command.current_dir(&self.package_root);
-        }
-        if self.kind == Kind::Bench {
-            command.arg("--bench");
-        }
-        let inherited = env::var_os("LD_LIBRARY_PATH");
-        let inherited = inherited.iter().flat_map(env::split_paths);
-        if let Ok(paths) = env::join_paths(self.library_paths.iter().cloned().chain(inherited))
-            && !paths.is_empty()
-        {
-            command.env("LD_LIBRARY_PATH", paths);
-        }
-        command
-    }
-}
-
-impl fmt::Display for Executable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let here = env::current_dir().unwrap_or_default();
-        let path = self.path.strip_prefix(here).unwrap_or(&self.path);
-        f.write_str(&quoted(&path.to_string_lossy()))
-    }
 }

@@ -19,8 +19,8 @@ use super::options::{CargoArgs, command_line};
 use super::profiles;
 use super::program::Program;
 use crate::inputs::read_profiles;
+use crate::messages::{inform, progress, tell};
 use crate::pipeline::Mode;
-use crate::progress::{inform, progress};
 use crate::reporting::write_outlook;
 
 /// A fall at the very end of a load counts only if the server then rests.
@@ -122,16 +122,16 @@ fn run_program(mut program: Command, load: Option<OsString>) -> Result<ExitStatu
 
 fn print_outlook(profile: &Path, json: Option<&Path>) -> Result<()> {
     let profile = read_profiles(&[profile.to_owned()], None)?;
-    crate::tell(format_args!(
+    tell(format_args!(
         "profile     {} contexts, {} allocated",
         profile.contexts().len(),
         Bytes(profile.total_bytes())
     ));
     let outlook = Outlook::at_best(&profile, &choose(&profile, &Options::new()));
-    outlook.iter().for_each(crate::tell);
+    outlook.iter().for_each(tell);
     profile
         .notes()
-        .for_each(|it| crate::tell(format_args!("note: {it}")));
+        .for_each(|it| tell(format_args!("note: {it}")));
     write_outlook(outlook.as_ref(), json)
 }
 

@@ -10,10 +10,10 @@ use heapsplit_llvm::{Allocators, Delivery, Settings, SourceLanguage};
 use heapsplit_report::Stale;
 use heapsplit_runtime::{LINK_ARGUMENTS, Language};
 
-use super::Args;
+use super::options::Args;
+use crate::messages::tell;
 use crate::pipeline::{Mode, Pipeline};
 use crate::splitting::Split;
-use crate::tell;
 
 pub(super) fn run(args: &Args, arguments: &[OsString]) -> Result<()> {
     let toolchain = Toolchain::find()?;
@@ -102,13 +102,6 @@ fn build(
         link.finish(merged, &[&object, runtime], LINK_ARGUMENTS, false)?;
     }
     Ok(stale)
-}
-
-impl Args {
-    /// Recording always needs our own allocator.
-    fn keeps_tcmalloc(&self) -> bool {
-        self.tcmalloc && !self.record
-    }
 }
 
 /// Recursive make and CMake link in other folders than the one where the user typed the path.

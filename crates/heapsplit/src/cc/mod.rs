@@ -3,6 +3,7 @@
 //! It runs clang, which runs this program again as its linker.
 
 mod link;
+mod options;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -16,7 +17,7 @@ use heapsplit_build::cc::Toolchain;
 use heapsplit_runtime::HEADER;
 
 use crate::files;
-use crate::splitting::SplitArgs;
+pub(crate) use options::Args;
 
 /// Holds the driver's own options while clang runs, each after `SEPARATOR`.
 const OPTIONS_VARIABLE: &str = "HEAPSPLIT_LINKING";
@@ -30,38 +31,6 @@ Examples:
 
 Put heapsplit's options first: everything from the first other argument on goes to clang.
 HEAPSPLIT_CLANG and HEAPSPLIT_LLD choose the tools.";
-
-#[derive(Parser)]
-#[command(disable_version_flag = true, group = clap::ArgGroup::new("mode").required(true).multiple(true))]
-pub(crate) struct Args {
-    /// Build a program that writes heapsplit.profile when it ends
-    #[arg(long, group = "mode", conflicts_with_all = ["profiles", "no_hints", "json", "report", "min_hinted", "min_matched"])]
-    record: bool,
-    /// Split the heap by this profile, ours or LLVM's; a relative path is also sought in parent folders
-    #[arg(long = "use", value_name = "PROFILE", group = "mode")]
-    profiles: Vec<PathBuf>,
-    /// The profiled executable, needed for LLVM's raw profiles
-    #[arg(long, value_name = "FILE", requires = "profiles")]
-    binary: Option<PathBuf>,
-    /// Build on the same allocator but unsplit, as the baseline for `heapsplit compare`; overrides --use
-    #[arg(long, group = "mode", conflicts_with_all = ["json", "report", "min_hinted", "min_matched"])]
-    no_hints: bool,
-    /// Print heapsplit.h, which is also on the include path of every compilation
-    #[arg(long, group = "mode")]
-    print_header: bool,
-    /// Keep the tcmalloc that the program links, and pass it hints through `operator new`
-    #[arg(long)]
-    tcmalloc: bool,
-    /// The arguments for clang
-    #[arg(
-        value_name = "COMPILER-ARGUMENTS",
-        trailing_var_arg = true,
-        allow_hyphen_values = true
-    )]
-    arguments: Vec<OsString>,
-    #[command(flatten)]
-    split: SplitArgs,
-}
 
 pub(crate) fn run(args: &Args, cxx: bool) -> Result<()> {
     if args.print_header {

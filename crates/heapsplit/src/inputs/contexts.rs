@@ -10,6 +10,7 @@ use heapsplit_report::why_nothing_matches;
 
 use super::policy::PolicyArgs;
 use super::profiles::read_profiles;
+use crate::messages::tell;
 
 /// Where the contexts come from.
 #[derive(clap::Args, Clone, Default)]
@@ -63,7 +64,7 @@ impl ContextArgs {
     /// Reads any profile, and checks that the options suit the module. `name` is what to call that.
     pub fn read<'a>(&'a self, module: &'a Module<'a>, name: &'a str) -> Result<Inputs<'a>> {
         for absent in self.allocators.iter().filter(|it| !module.has_symbol(it)) {
-            crate::tell(format_args!(
+            tell(format_args!(
                 "warning: {name} has no function {absent}; give --allocator its mangled name"
             ));
         }
@@ -73,7 +74,7 @@ impl ContextArgs {
         } else if !self.allow_empty && !module.has_annotations() {
             bail!("{name} {NO_ANNOTATIONS}");
         } else if self.policy != PolicyArgs::default() {
-            crate::tell(
+            tell(
                 "warning: annotations are classed already; the classifying options apply only with --profile",
             );
         }
