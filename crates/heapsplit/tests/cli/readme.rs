@@ -17,7 +17,7 @@ fn the_commands_work_once_installed_with_the_sources_gone() {
     let folder = Folder::new();
     folder.run(&format!(
         "tar -C '{}' --exclude=target --exclude=node_modules --exclude=heapsplit.profile \
-           -c Cargo.toml Cargo.lock crates docs examples | tar -x",
+           -c Cargo.toml Cargo.lock LICENSE-MIT LICENSE-APACHE crates docs examples | tar -x",
         repository("").display()
     ));
     let mut printed = String::new();
@@ -55,4 +55,16 @@ fn a_new_crate_builds_the_library_example() {
     folder.write("src/main.rs", &blocks("rust")[0]);
     let ran = folder.run("env -u CARGO_TARGET_DIR RUSTFLAGS=-Dwarnings cargo run --quiet");
     assert_has(&ran.out, "copy 1 of buffer, which says cold");
+}
+
+/// Each is a link to the text at the root, which `cargo package` copies.
+#[test]
+fn every_crate_carries_the_licence_texts() {
+    for folder in fs::read_dir(repository("crates")).unwrap() {
+        for name in ["LICENSE-MIT", "LICENSE-APACHE"] {
+            let path = folder.as_ref().unwrap().path().join(name);
+            let is_same = fs::read(&path).ok() == Some(fs::read(repository(name)).unwrap());
+            assert!(is_same, "link {} to ../../{name}", path.display());
+        }
+    }
 }
