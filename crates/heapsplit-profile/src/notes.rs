@@ -35,8 +35,13 @@ fn notes(profile: &Profile) -> Vec<String> {
         &|context| frame(&context.stack()[0]) == Frame::OUTSIDE,
         "were allocated outside the binary, or by code without debug info, and cannot be hinted",
     );
+    // Only our own recorder measures touches, and it has no setting for depth.
     note(
-        &|context| context.is_truncated(),
+        &|context| context.is_truncated() && context.touched_share().is_some(),
+        "have stacks too deep to record whole, so only their inner frames are used",
+    );
+    note(
+        &|context| context.is_truncated() && context.touched_share().is_none(),
         "have stacks cut at the profiler's depth limit; raise it with \
          MEMPROF_OPTIONS=malloc_context_size=255, Valgrind's --num-callers or dhat's trim_backtraces",
     );

@@ -41,6 +41,8 @@ struct Checker<'a> {
     plan: &'a Plan,
     listed_missed: Vec<bool>,
     listed_outvoted: Vec<bool>,
+    /// For each call, whether any copy routes it.
+    routed: Vec<bool>,
 }
 
 impl<'a> Checker<'a> {
@@ -54,7 +56,13 @@ impl<'a> Checker<'a> {
         };
         let listed_missed = flags(&mut plan.missed().iter().map(|miss| miss.context))?;
         let listed_outvoted = flags(&mut plan.outvoted().iter().copied())?;
+        let mut routed = vec![false; graph.program().call_count()];
+        let copies = plan.functions.iter().flat_map(|function| &function.copies);
+        for route in copies.flat_map(|copy| copy.routes()) {
+            routed[route.call.index()] = true;
+        }
         Ok(Self {
+            routed,
             graph,
             plan,
             listed_missed,
@@ -65,11 +73,12 @@ impl<'a> Checker<'a> {
     /// The hint that a context reaches when it starts in the original.
     fn reached(&self, context: Context<'_>) -> AllocType {
         let program = self.graph.program();
-        let mut running = self
-            .plan
-            .copies(program.caller(context.frames()[0]))
-            .first();
-        for pair in context.frames().windows(2) {
+        // A call that no copy routes leads to an original, whatever came before it.
+        let calls = &context.frames()[..context.frames().len() - 1];
+        let unrouted = calls.iter().rposition(|call| !self.routed[call.index()]);
+        let frames = &context.frames()[unrouted.map_or(0, |at| at + 1)..];
+        let mut running = self.plan.copies(program.caller(frames[0])).first();
+        for pair in frames.windows(2) {
             let callee = program.caller(pair[1]);
             let copy = running.map_or(0, |running| running.target(pair[0], callee));
             running = self.plan.copies(callee).get(copy as usize);

@@ -2,8 +2,8 @@
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::trie::Trie;
-use crate::{Callee, ContextGraph, FunctionId};
+use super::demand::{Demand, Start};
+use crate::{Callee, FunctionId, Program};
 
 /// A set of functions that all reach one another.
 pub(super) struct Component {
@@ -20,11 +20,10 @@ pub(super) struct CallGraph {
 }
 
 impl CallGraph {
-    pub fn new(graph: &ContextGraph, trie: &Trie) -> Self {
-        let program = graph.program();
+    pub fn new(program: &Program, demands: &[Demand<'_>]) -> Self {
         let mut entered: Vec<bool> = program
             .functions()
-            .map(|(id, f)| f.is_entry() || !f.is_editable() || trie.pinned[id.index()].is_some())
+            .map(|(_, it)| it.is_entry() || !it.is_editable())
             .collect();
         let mut edges = Vec::new();
         for (id, function) in program.functions() {
@@ -33,13 +32,18 @@ impl CallGraph {
                 entered[callee.index()] |= !function.is_editable();
             }
         }
-        for step in trie.rows.all_steps() {
-            if let (Callee::Indirect, Some(callee)) =
-                (program.callee(step.key.call), step.key.callee())
-            {
-                edges.push((program.caller(step.key.call).0, callee.0));
-                entered[callee.index()] = true;
+        let mut indirect = rustc_hash::FxHashSet::default();
+        for demand in demands {
+            entered[program.caller(demand.frames[0]).index()] |= demand.start == Start::Original;
+            for pair in demand.frames.windows(2) {
+                if program.callee(pair[0]) == Callee::Indirect {
+                    indirect.insert((program.caller(pair[0]).0, program.caller(pair[1]).0));
+                }
             }
+        }
+        for (caller, callee) in indirect {
+            edges.push((caller, callee));
+            entered[callee as usize] = true;
         }
         edges.sort_unstable();
         edges.dedup();

@@ -1,30 +1,49 @@
-//! Turning contexts into demands: the part of each context that cloning can act on.
+//! Turning contexts into demands. A *demand* is the part of a context that cloning can act on,
+//! with the hint that this path should reach.
 //!
-//! Nothing above a call that cannot be redirected, or above a function that cannot be copied,
-//! can change the hint. Cutting contexts there leaves the later phases free of those cases.
+//! Nothing above a call that cannot be redirected, or above a function that cannot be copied, can
+//! change the hint. If `f` cannot be copied, then `main → f → g → alloc` runs in the original `f`
+//! whatever `main` does, so its demand is `f → g → alloc`, starting in the original. Cutting
+//! contexts like this leaves the later phases free of those cases.
 
 use super::{Options, Unlisted};
-use crate::{AllocTypes, CallId, Callee, ContextGraph, ContextId, MissReason, Program};
+use crate::{AllocType, AllocTypes, CallId, Callee, ContextGraph, ContextId, MissReason, Program};
 
-/// A path that should reach one of the `allowed` hints.
+/// The copies of its first function in which a demand has to hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    /// Every copy, except on the paths of longer demands. This is where open contexts start.
+    AnyCopy,
+    /// The original alone. This is where complete contexts start.
+    Original,
+    /// Every copy, and no other type's demand takes its first call. See [`super::deciding`].
+    DecidingCall,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Demand<'g> {
     pub context: ContextId,
+    pub alloc_type: AllocType,
     pub frames: &'g [CallId],
-    /// Whether it starts in the original. Otherwise it applies in every copy.
-    pub pinned: bool,
+    pub start: Start,
     /// Whether it asks for its own type. Otherwise it only forbids the other hints.
-    pub firm: bool,
+    pub insists: bool,
 }
 
 impl Demand<'_> {
-    pub fn allowed(&self, graph: &ContextGraph) -> AllocTypes {
-        let own = AllocTypes::from(graph.get(self.context).alloc_type);
-        if self.firm {
+    pub fn allowed(&self) -> AllocTypes {
+        let own = AllocTypes::from(self.alloc_type);
+        if self.insists {
             own
         } else {
             own | AllocTypes::NOT_COLD
         }
+    }
+
+    /// For how many frames, counting from the allocation, the two run together.
+    pub fn shared_inner_frames(&self, other: &Demand<'_>) -> usize {
+        let pairs = self.frames.iter().rev().zip(other.frames.iter().rev());
+        pairs.take_while(|(a, b)| a == b).count()
     }
 }
 
@@ -46,9 +65,14 @@ pub(super) fn demands<'g>(graph: &'g ContextGraph, options: &Options) -> Demands
     for (id, context) in graph.contexts() {
         let mut demand = Demand {
             context: id,
+            alloc_type: context.alloc_type,
             frames: context.frames,
-            pinned: !context.open,
-            firm: true,
+            start: if context.open {
+                Start::AnyCopy
+            } else {
+                Start::Original
+            },
+            insists: true,
         };
         let mut cut = cut_at_obstacle(program, &obstacles, &mut demand);
         if exact && demand.frames.len() > options.max_copies {
@@ -58,11 +82,11 @@ pub(super) fn demands<'g>(graph: &'g ContextGraph, options: &Options) -> Demands
         if !program.get(first).is_editable() {
             cut = cut.or(Some(MissReason::NotEditable(first)));
             let through_original = past_unedited_originals(program, demand);
-            if demand.pinned {
+            if demand.start == Start::Original {
                 demand = through_original;
             } else if !through_original.frames.is_empty() {
                 demands.list.push(Demand {
-                    firm: false,
+                    insists: false,
                     ..through_original
                 });
             }
@@ -105,7 +129,7 @@ fn cut_at_obstacle(
         _ => (at, MissReason::Uncopyable(program.caller(call))),
     };
     demand.frames = &demand.frames[start..];
-    demand.pinned = true;
+    demand.start = Start::Original;
     (start > 0).then_some(reason)
 }
 
@@ -127,18 +151,18 @@ fn cut_deep_recursion(
         .for_each(|&call| visits[program.caller(call).index()] = 0);
     let at = excess?;
     demand.frames = &frames[at + 1..];
-    demand.pinned = false;
+    demand.start = Start::AnyCopy;
     Some(MissReason::CopyLimit(program.caller(frames[at])))
 }
 
-/// An original that cannot be edited calls only originals, so the path is pinned further in.
+/// An original that cannot be edited calls only originals, so the path starts in an original further in.
 /// No frames are left if the allocation itself is in such an original.
 fn past_unedited_originals<'g>(program: &Program, demand: Demand<'g>) -> Demand<'g> {
     let fixed = |call: &&CallId| !program.get(program.caller(**call)).is_editable();
     let skipped = demand.frames.iter().take_while(fixed).count();
     Demand {
         frames: &demand.frames[skipped..],
-        pinned: true,
+        start: Start::Original,
         ..demand
     }
 }
@@ -149,6 +173,8 @@ fn spare_unlisted_paths(graph: &ContextGraph, demand: &mut Demand<'_>) {
     let first = program.caller(demand.frames[0]);
     let only_version = !program.get(first).is_copyable();
     let cut = demand.frames.len() < context.frames.len();
-    demand.firm &= !cut && (context.open || !only_version);
-    demand.pinned &= !only_version;
+    demand.insists &= !cut && (context.open || !only_version);
+    if only_version {
+        demand.start = Start::AnyCopy;
+    }
 }

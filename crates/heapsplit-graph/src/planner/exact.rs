@@ -47,14 +47,14 @@ pub(super) fn exact_machine(program: &Program, trie: &Trie, leaves: &[Leaf]) -> 
     {
         *step = Step::hinting(step.key.call, hints[step.target as usize]);
     }
-    let pinned = trie.pinned.iter().zip(0..);
+    let originals = trie.in_original.iter().zip(0..);
     Machine {
         function: trie.function.clone(),
         reason: reasons(trie, leaves),
         rows,
         fallback: (0..roots).collect(),
-        original: pinned
-            .map(|(pinned, root)| pinned.unwrap_or(root))
+        original: originals
+            .map(|(original, root)| original.unwrap_or(root))
             .collect(),
     }
 }

@@ -14,6 +14,8 @@ const END: LinkId = LinkId::MAX;
 
 /// Remembering every conflict costs more than it saves, so only those found this deep are kept.
 const REMEMBERED_DEPTH: usize = 32;
+/// A conflict that is only wanted as an explanation is sought among this many pairs of states.
+const MAX_PAIRS_SEEN: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct State {
@@ -187,6 +189,23 @@ impl Forest {
             at += 1;
         }
         Ok(agreement)
+    }
+
+    /// A conflict between two finished copies, if a short search finds one.
+    pub fn conflict_between(&mut self, a: StateId, b: StateId) -> Option<Conflict> {
+        self.pairs.clear();
+        self.pairs.push((a, b, 0));
+        // Copies can call one another in a circle, so pairs may come round again.
+        let mut seen = Vec::new();
+        while let Some((a, b, _)) = self.pairs.pop().filter(|_| seen.len() < MAX_PAIRS_SEEN) {
+            if a != b && !seen.contains(&(a, b)) {
+                seen.push((a, b));
+                if let Err(conflict) = self.compare_links(a, b, 0) {
+                    return Some(conflict);
+                }
+            }
+        }
+        None
     }
 
     fn compare_links(&mut self, a: StateId, b: StateId, position: u32) -> Result<u64, Conflict> {

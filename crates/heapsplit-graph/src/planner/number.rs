@@ -6,13 +6,12 @@ use super::minimise::{Classes, minimise, states_by_function};
 use crate::plan::FunctionPlan;
 use crate::{CopyPlan, CopyReason, FunctionId, Hint, Plan, Program, Route};
 
-pub(super) fn to_plan(program: &Program, calls: &CallGraph, mut machine: Machine) -> Plan {
-    machine.add_unedited_originals(program);
+pub(super) fn to_plan(program: &Program, calls: &CallGraph, machine: &Machine) -> Plan {
     let states_of = states_by_function(program.function_count(), &machine.function);
-    let classes = minimise(program, calls, &machine, &states_of);
+    let classes = minimise(program, calls, machine, &states_of);
     let mut live = Live {
         program,
-        machine: &machine,
+        machine,
         number: vec![None; classes.count],
         classes,
         states: vec![Vec::new(); program.function_count()],
@@ -149,7 +148,7 @@ impl Live<'_> {
 }
 
 /// Visits, in order of key, the state's steps to other states and the direct calls it has none for.
-fn each_call(
+pub(super) fn each_call(
     program: &Program,
     machine: &Machine,
     state: StateId,

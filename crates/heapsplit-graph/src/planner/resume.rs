@@ -4,7 +4,7 @@
 //! has cloned `f` into `f.1`. The planner is given a program with both, knows nothing of their
 //! kinship, and may split `f.1` again. Its new copy is then numbered as one more copy of `f`.
 
-use super::{Options, Planner};
+use super::{Options, unchecked_plan};
 use crate::graph::OnTwoTargets;
 use crate::plan::FunctionPlan;
 use crate::{
@@ -87,11 +87,14 @@ impl<'a> Unfolded<'a> {
     }
 
     fn describe_functions(&self) -> Program {
-        // The planner sees no direct call to the target of a promoted call, so it is an entry.
+        // A promoted call is no direct call to the planner, so its target counts as an entry. So
+        // does the target's original, which the same call reaches wherever it is not promoted.
         let mut is_promoted = vec![false; self.functions.len()];
         for &(function, copy) in &self.functions {
             for route in self.promotions(function, copy) {
-                is_promoted[self.function(route.callee, route.copy).index()] = true;
+                for copy in [0, route.copy] {
+                    is_promoted[self.function(route.callee, copy).index()] = true;
+                }
             }
         }
         let mut program = Program::new();
@@ -155,7 +158,7 @@ impl<'a> Unfolded<'a> {
 
     /// Plans the unfolded graph, and words the result in the ids of the real one.
     fn plan(&self, options: &Options) -> Plan {
-        let inner = Planner::new(&self.graph, options).plan();
+        let inner = unchecked_plan(&self.graph, options);
         // For each unfolded function, the numbers of its copies. The first keeps the one it had.
         let mut numbers: Vec<Vec<u32>> = Vec::new();
         let mut functions = self.base.functions.clone();

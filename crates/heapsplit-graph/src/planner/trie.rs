@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::demand::Demand;
+use super::demand::{Demand, Start};
 use super::machine::{Key, Rows, StateId, Step};
 use crate::{AllocType, AllocTypes, CallId, ContextGraph, ContextId, FunctionId};
 
@@ -26,8 +26,10 @@ type Waiting = (Range<usize>, usize, Option<usize>);
 pub(super) struct Trie {
     pub function: Vec<FunctionId>,
     pub rows: Rows,
-    /// For each function, the root of the demands that are pinned to its original.
-    pub pinned: Vec<Option<StateId>>,
+    /// For each function, the root of the demands that start in its original.
+    pub in_original: Vec<Option<StateId>>,
+    /// For each function, the root of the demands that start at its deciding calls.
+    pub decided: Vec<Option<StateId>>,
     pub leaves: Vec<Leaf>,
     /// For each context, the leaf where it asks for its hint.
     pub leaf_of: Vec<Option<u32>>,
@@ -64,7 +66,8 @@ impl Trie {
         let mut trie = Self {
             function: program.functions().map(|(function, _)| function).collect(),
             rows: Rows::new(),
-            pinned: vec![None; program.function_count()],
+            in_original: vec![None; program.function_count()],
+            decided: vec![None; program.function_count()],
             leaves: Vec::new(),
             leaf_of: vec![None; graph.context_id_limit()],
             types_at: vec![AllocTypes::NONE; program.call_count()],
@@ -76,17 +79,22 @@ impl Trie {
         let mut queue: VecDeque<Waiting> = vec![(0..0, 0, None); program.function_count()].into();
         let mut sorter = Sorter::default();
         let root = |demand: &Demand<'_>| {
-            u64::from(demand.pinned) << 32 | u64::from(program.caller(demand.frames[0]).0)
+            (demand.start as u64) << 32 | u64::from(program.caller(demand.frames[0]).0)
         };
         for (_, range) in sorter.group(demands, 0..demands.len(), root) {
             let first = demands[range.start];
             let function = program.caller(first.frames[0]);
-            if first.pinned {
-                trie.pinned[function.index()] = Some(trie.add_state(function));
-                queue.push_back((range, 0, None));
-            } else {
-                queue[function.index()] = (range, 0, None);
-            }
+            let roots = match first.start {
+                Start::AnyCopy => {
+                    queue[function.index()] = (range, 0, None);
+                    continue;
+                }
+                Start::Original => &mut trie.in_original,
+                Start::DecidingCall => &mut trie.decided,
+            };
+            roots[function.index()] = Some(trie.function.len() as StateId);
+            trie.add_state(function);
+            queue.push_back((range, 0, None));
         }
         while let Some(&(_, _, step_into_first)) = queue.front() {
             let newest = step_into_first.is_some() && order == Order::DepthFirst;
@@ -140,14 +148,14 @@ impl Trie {
         let mut sizes_known = true;
         for demand in demands {
             let context = graph.get(demand.context);
-            if demand.firm {
+            if demand.insists {
                 self.leaf_of[demand.context.index()] = Some(index);
                 asked |= context.alloc_type.into();
                 let total = &mut bytes[context.alloc_type as usize];
                 *total = total.saturating_add(context.bytes);
                 sizes_known &= context.bytes > 0;
             } else {
-                tolerated &= demand.allowed(graph);
+                tolerated &= demand.allowed();
             }
         }
         let all_bytes: f64 = bytes.iter().map(|&each| each as f64).sum();

@@ -309,3 +309,62 @@ fn a_chain_that_is_cold_only_at_its_deepest_level_meets_the_limit() {
         (vec![MissReason::CopyLimit(function("f"))], 0)
     );
 }
+
+#[test]
+fn the_lower_bound_counts_three_callers_that_conflict_pairwise() {
+    let lines = [
+        "cold m0 f0",
+        "cold m0 f1",
+        "cold m1 f0",
+        "not-cold m1 f1",
+        "not-cold m2 f0",
+    ];
+    let (_, plan) = planned(sketch(&lines), &Options::new());
+    assert_eq!((plan.growth(), plan.lower_bound()), (20, 20));
+}
+
+/// The stacks of a recursion that goes on through one of two calls, each cut to its inner frames.
+#[test]
+fn stacks_cut_from_a_deep_recursion_are_told_apart_by_their_inner_frames() {
+    let mut sketch = sketch(&["not-cold .. f0 f1 f2"]);
+    let [left, right, allocation] = ["f0", "f1", "f2"].map(|name| sketch.call(name));
+    sketch.graph.remove_context(id(0)).unwrap();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let levels: Vec<_> = (0..5000)
+        .map(|_| if rng.bool() { left } else { right })
+        .collect();
+    for window in levels.windows(4900) {
+        let alloc_type = if rng.bool() { Cold } else { NotCold };
+        let frames = [window, &[allocation]].concat();
+        let context = Context::new(&frames, alloc_type, 48).open(true);
+        sketch.graph.add_context(context).unwrap();
+    }
+    let plan = sketch.graph.plan(&Options::new()).unwrap();
+    assert_eq!(plan.missed(), []);
+}
+
+/// The program of `docs/planner.md`. `audit` is `u` here, and the rest go by their initials.
+#[test]
+fn the_manuals_walk_through() {
+    let paths = ["m0 l0 a0 g0", "m1 s0 a0 g0", "m1 s1 u0 a0 g0"];
+    let lines = [("cold", 0), ("not-cold", 1), ("cold", 2)].map(|it| [it.0, paths[it.1]].join(" "));
+    let (sketch, plan) = planned(
+        sketch(&lines.each_ref().map(String::as_str)),
+        &Options::new(),
+    );
+    let copies = |id| {
+        sketch
+            .graph
+            .path(id)
+            .map(|it| it.copy())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(copies(id(0)), [0, 0, 1, 1]);
+    assert_eq!(copies(id(1)), [0, 0, 0, 0]);
+    assert_eq!(copies(id(2)), [0, 0, 0, 1, 1]);
+    assert_eq!(
+        paths.map(|it| sketch.hint(&plan, it)),
+        [Cold, NotCold, Cold]
+    );
+    assert_eq!((plan.growth(), plan.lower_bound()), (20, 20));
+}

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fastrand::Rng;
 use heapsplit_graph::{
     AllocType, CallId, Callee, Context, ContextGraph, Error, FunctionId, Options, Plan, Unlisted,
 };
@@ -81,6 +82,10 @@ fn any_program_and_options_pass_the_checker() {
             plan.growth() <= limit,
             "seed {seed}: grew by {}",
             plan.growth()
+        );
+        assert!(
+            plan.lower_bound() <= plan.growth(),
+            "seed {seed}, {options:?}"
         );
         assert_no_dead_or_duplicate_copy(&graph, &plan);
         if seed % 16 == 0 {
@@ -249,4 +254,69 @@ impl<'a> BruteForce<'a> {
             self.choices.remove(&(call, copy));
         }
     }
+}
+
+#[test]
+fn with_pruned_contexts_the_plan_meets_its_lower_bound() {
+    let mut grown = 0;
+    for (seed, mut rng) in seeds(200) {
+        let mut graph = random_graph(
+            &mut rng,
+            Shape {
+                functions: 5,
+                open: 1.0,
+                ..CLEAN
+            },
+        );
+        // The bound leaves out the copies that only dead code calls.
+        let program = graph.program();
+        let calls = program.functions().flat_map(|(id, _)| program.calls_in(id));
+        let forward = calls.filter_map(|&call| match program.call(call).unwrap() {
+            (caller, Callee::Direct(callee)) if caller < callee => Some(callee),
+            _ => None,
+        });
+        if BTreeSet::from_iter(forward).len() + 1 == program.functions().len() {
+            let plan = graph.plan(&Options::new().unlisted(Unlisted::NotCold));
+            let plan = plan.unwrap();
+            assert_eq!(plan.lower_bound(), plan.growth(), "seed {seed}");
+            grown += plan.growth();
+        }
+    }
+    assert!(grown > 1000, "the graphs are too easy");
+}
+
+#[test]
+fn where_single_calls_decide_types_only_the_functions_below_them_are_copied_once() {
+    let mut copies = 0;
+    for (seed, mut rng) in seeds(40) {
+        let shape = Shape {
+            functions: 40,
+            contexts: 0,
+            cycles: false,
+            ..CLEAN
+        };
+        let mut graph = random_graph(&mut rng, shape);
+        let decides = |call: &CallId| Rng::with_seed(seed * 1000 + call.index() as u64).u8(..8);
+        let mut served: BTreeMap<FunctionId, BTreeSet<AllocType>> = BTreeMap::new();
+        for _ in 0..200 {
+            let frames = random_path(&mut rng, graph.program(), FunctionId::new(0));
+            // The outermost call decides if no other does.
+            let at = frames.iter().rposition(|it| decides(it) < 2).unwrap_or(0);
+            let alloc_type = AllocType::ALL[usize::from(decides(&frames[at]) == 1)];
+            graph
+                .add_context(Context::new(&frames, alloc_type, 8))
+                .unwrap();
+            for &call in &frames[at + 1..] {
+                let function = graph.function_of(call.into()).unwrap();
+                served.entry(function).or_default().insert(alloc_type);
+            }
+        }
+        let plan = graph.plan(&Options::new()).unwrap();
+        let shared = served.iter().filter(|(_, types)| types.len() == 2);
+        let size = |(&id, _)| u64::from(graph.program().function(id).unwrap().size());
+        assert!(plan.growth() <= shared.map(size).sum(), "seed {seed}");
+        assert_eq!(plan.missed(), [], "seed {seed}");
+        copies += plan.added_copies();
+    }
+    assert!(copies > 40, "the graphs are too easy");
 }
