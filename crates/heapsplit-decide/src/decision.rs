@@ -44,7 +44,7 @@ pub fn decide(
         sum
     });
     match sum {
-        Some(profile) => Decision::from_profile(summaries, profile, options),
+        Some(profile) => Decision::from_profile(summaries.into_iter().collect(), profile, options),
         None => {
             let matching = Matching::from_annotations(summaries)?;
             Decision::planned(matching, options.unannotated(), options)
@@ -54,7 +54,7 @@ pub fn decide(
 
 impl Decision {
     fn from_profile(
-        summaries: impl IntoIterator<Item = Summary>,
+        summaries: Vec<Summary>,
         profile: Profile,
         options: &Options,
     ) -> Result<Self, Error> {

@@ -31,6 +31,6 @@ pub use outcome::Outcome;
 #[doc(hidden)]
 pub use recording::CallSites;
 pub use summary::{
-    Annotation, Call, CallIndex, FileIndex, Function, FunctionIndex, Import, ImportIndex, Linkage,
+    Annotations, Call, CallIndex, FileIndex, Function, FunctionIndex, Import, ImportIndex, Linkage,
     Location, LocationIndex, Position, Source, SourceIndex, Summary, Target,
 };

@@ -18,9 +18,7 @@ pub(crate) struct Extent {
 }
 
 /// The whole program, with indexes that are known to be sound, and each module's part of it.
-pub(crate) fn link(
-    summaries: impl IntoIterator<Item = Summary>,
-) -> Result<(Summary, Vec<Extent>), Error> {
+pub(crate) fn link(summaries: Vec<Summary>) -> Result<(Summary, Vec<Extent>), Error> {
     let (mut whole, mut extents, mut names) = (Summary::default(), Vec::new(), Vec::new());
     for summary in summaries {
         check(&summary)?;

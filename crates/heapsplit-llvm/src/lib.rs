@@ -56,6 +56,6 @@ pub use module::Module;
 pub use obstacles::Obstacle;
 #[doc(hidden)]
 pub use settings::SourceLanguage;
-pub use settings::{Delivery, Settings};
+pub use settings::{Delivery, Detail, Settings};
 pub use sites::Sites;
 pub use verify::{Verdict, verify};

@@ -4,7 +4,7 @@ use heapsplit_decide::Origin;
 use heapsplit_graph::{AllocType, ContextGraph};
 use heapsplit_profile::Profile;
 
-use crate::{Allocators, Error, Module, Settings, Sites};
+use crate::{Allocators, Detail, Error, Module, Settings, Sites};
 
 /// What a summary is called that is never shown.
 const NAME: &str = "the module";
@@ -27,7 +27,8 @@ impl Matching {
     /// # Errors
     /// If the metadata is malformed, or stands for far more frames than the text could spell out.
     pub fn from_annotations(module: &Module<'_>, allocators: &Allocators) -> Result<Self, Error> {
-        let summary = module.summarise(NAME, &Settings::new().allocators(allocators.clone()))?;
+        let settings = Settings::new().allocators(allocators.clone());
+        let summary = module.summarise(NAME, &settings.detail(Detail::ForAnnotations))?;
         Self::new(
             module,
             heapsplit_decide::Matching::from_annotations([summary])?,
@@ -46,7 +47,7 @@ impl Matching {
         types: &[AllocType],
     ) -> Result<Self, Error> {
         let settings = Settings::new().allocators(allocators.clone());
-        let summary = module.summarise(NAME, &settings.skip_annotations(true))?;
+        let summary = module.summarise(NAME, &settings.detail(Detail::ForProfile))?;
         Self::new(
             module,
             heapsplit_decide::Matching::from_profile([summary], profile, types)?,

@@ -17,6 +17,13 @@ impl<'t> Module<'t> {
 
     /// `DILocation` and the like, or nothing for a tuple.
     pub(crate) fn node_kind(&self, node: u32) -> &'t [u8] {
+        // A short cut past the lexer for the two kinds that most nodes have.
+        let value = self.slice(self.node_value(node));
+        if value.starts_with(b"!DILocation(") {
+            return b"DILocation";
+        } else if value.starts_with(b"distinct !DISubprogram(") {
+            return b"DISubprogram";
+        }
         let first = self
             .tokens(self.node_value(node))
             .find(|token| token.kind != Kind::Word);

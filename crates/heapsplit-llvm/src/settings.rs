@@ -31,6 +31,20 @@ pub enum SourceLanguage {
     Rust,
 }
 
+/// What a summary holds. Leaving out what will not be used saves time and memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// Everything.
+    #[default]
+    Full,
+    /// No annotations, since a profile will override them.
+    ForProfile,
+    /// Only the debug locations that matching the annotations needs. Most calls then have no
+    /// [position](heapsplit_decide::Matching::positions) to show in a report.
+    ForAnnotations,
+}
+
 /// Settings for [`Module::summarise`](crate::Module::summarise) and
 /// [`Module::apply`](crate::Module::apply). Give both the same.
 #[derive(Clone, Debug, Default)]
@@ -39,7 +53,7 @@ pub struct Settings {
     pub(crate) allocators: Allocators,
     pub(crate) delivery: Delivery,
     pub(crate) language: SourceLanguage,
-    pub(crate) skip_annotations: bool,
+    pub(crate) detail: Detail,
 }
 
 impl Settings {
@@ -60,10 +74,9 @@ impl Settings {
         self
     }
 
-    /// Sets whether to leave the `!memprof` annotations out of the summary. That saves time and
-    /// memory when there is a profile, which overrides them.
-    pub fn skip_annotations(mut self, enabled: bool) -> Self {
-        self.skip_annotations = enabled;
+    /// Sets what a summary holds.
+    pub fn detail(mut self, detail: Detail) -> Self {
+        self.detail = detail;
         self
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use heapsplit_decide::Choices;
 use heapsplit_profile::{AllocType, Context, Frame, Policy, Profile, demangle};
 
-use crate::names::printable;
+use crate::names::{printable, without_arguments};
 use crate::units::{Bytes, Share, rounded};
 
 /// The multiples of the thresholds in use that the last table tries.
@@ -205,20 +205,7 @@ fn shorten(name: &str) -> String {
     if name.len() <= SHORT_NAME_LENGTH {
         return name.to_owned();
     }
-    let mut short = String::new();
-    let mut depth = 0_usize;
-    for character in name.chars() {
-        let follows_a_name = short.ends_with(|last: char| last.is_alphanumeric() || last == '_');
-        match character {
-            '<' if depth > 0 || (follows_a_name && !short.ends_with("operator")) => depth += 1,
-            '>' if depth > 0 => {
-                depth -= 1;
-                short += if depth == 0 { "<..>" } else { "" };
-            }
-            _ if depth == 0 => short.push(character),
-            _ => {}
-        }
-    }
+    let short = without_arguments(name).replace("<…>", "<..>");
     match short.char_indices().nth(SHORT_NAME_LENGTH) {
         Some((end, _)) => format!("{}...", &short[..end]),
         None => short,

@@ -48,12 +48,16 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if !args.contexts.profiles.is_empty() {
         timings.end("read profile");
     }
-    let settings = args.contexts.settings().delivery(match args.lower {
-        true => Delivery::HotColdNew,
-        false => Delivery::Attribute,
-    });
+    let writes_report = args.reporting.writes_report();
+    let settings = args
+        .contexts
+        .settings(writes_report)
+        .delivery(match args.lower {
+            true => Delivery::HotColdNew,
+            false => Delivery::Attribute,
+        });
     let options = args.planning.add_to(args.contexts.options());
-    let options = options.discard_profile(!args.reporting.writes_report());
+    let options = options.discard_profile(!writes_report);
     let decision = inputs.decide(&settings, &options)?;
     timings.ended("match", decision.planning_time());
     timings.end("plan and check");

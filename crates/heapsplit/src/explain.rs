@@ -59,7 +59,7 @@ fn plan_now(args: &Args, file: &ModuleFile) -> Result<Report> {
     let options = args.planning.add_to(args.contexts.options());
     Ok(Report::new(&Run {
         name: &file.name,
-        decision: &inputs.decide(&args.contexts.settings(), &options)?,
+        decision: &inputs.decide(&args.contexts.settings(true), &options)?,
         is_on_our_heaps: false,
         settled_calls: 0,
     })?)

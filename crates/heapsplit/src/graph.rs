@@ -55,7 +55,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     write(
         args,
         inputs
-            .decide(&args.contexts.settings(), &options)?
+            .decide(&args.contexts.settings(true), &options)?
             .matching(),
     )
 }

@@ -38,6 +38,18 @@ unsafe impl GlobalAlloc for HugePages {
     }
 }
 
+/// Gives each large table a mapping of its own, which can grow without being copied. glibc would
+/// otherwise raise this threshold whenever such a table is freed.
+pub(crate) fn map_large_tables() {
+    // SAFETY: these settings change only where later blocks are placed, and when memory is returned.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        // Fixing one threshold fixes the other, whose default would trim the heap again and again.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+    }
+}
+
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
     if size >= LARGE && !block.is_null() {
         let before = block.addr() % PAGE;

@@ -88,6 +88,8 @@ pub fn main() -> ExitCode {
     if let Some(result) = cc::as_linker() {
         return exit_code(result);
     }
+    #[cfg(target_os = "linux")]
+    huge_pages::map_large_tables();
     exit_code(match Command::parse_from(arguments()) {
         Command::Clone(args) => clone::run(&args),
         Command::Verify(args) => verify::run(&args),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use heapsplit_decide::{Options, decide};
-use heapsplit_llvm::{Module, Settings};
+use heapsplit_llvm::{Detail, Module, Settings};
 use heapsplit_report::{Run, Stale};
 
 use crate::inputs::{PolicyArgs, read_profiles, require_match};
@@ -77,7 +77,7 @@ impl Split<'_> {
         out: &mut Vec<u8>,
     ) -> Result<Option<Stale>> {
         let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
-        let summary = module.summarise(name, &settings.clone().skip_annotations(true));
+        let summary = module.summarise(name, &settings.clone().detail(Detail::ForProfile));
         let decision = decide(
             [summary.context(name.to_owned())?],
             [profile],

@@ -20,6 +20,10 @@ struct StackIds {
 }
 
 impl Frames for StackIds {
+    fn count(&self) -> usize {
+        self.identity.len()
+    }
+
     fn spots(&self, frame: u32) -> &[u32] {
         self.identity
             .get(frame as usize)
@@ -39,10 +43,10 @@ pub(super) fn read(summary: &Summary) -> Result<Collected, Error> {
         let Some(annotations) = summary.calls[numbering.first_call(id)].given_annotations() else {
             continue;
         };
-        for annotation in annotations.iter() {
+        for (annotated, alloc_type, bytes) in annotations.iter() {
             let spot = |id| ids.spot_of.get(id).copied().unwrap_or(u32::MAX);
             stack.clear();
-            stack.extend(annotation.stack.iter().map(spot));
+            stack.extend(annotated.iter().map(spot));
             let own = calls.chain(id);
             let start = ids.agree(own, &stack).then_some((id, own.len().max(1)));
             let paths = walker.walk(&stack, start.as_slice());
@@ -52,8 +56,7 @@ pub(super) fn read(summary: &Summary) -> Result<Collected, Error> {
                 Some((_, End::Exhausted)) => None,
                 _ => Some(Unmatched::Caller),
             };
-            let allocated = (annotation.alloc_type, annotation.bytes);
-            collector.add(paths, allocated, problem, |_, _| true)?;
+            collector.add(paths, (alloc_type, bytes), problem, |_, _| true)?;
         }
     }
     Ok(collector.finish(numbering, Unlisted::NotCold))

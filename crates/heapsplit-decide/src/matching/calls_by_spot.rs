@@ -1,6 +1,7 @@
 //! The program's calls, looked up by the spot that their chain starts with.
 
 use heapsplit_graph::{CallId, Callee, FunctionId};
+use smallvec::SmallVec;
 
 use super::chains::Chains;
 use super::frames::Frames;
@@ -21,8 +22,7 @@ pub(super) struct CallsBySpot<'m> {
     pub numbering: &'m Numbering,
     chains: &'m Chains,
     /// For each spot, the calls whose chain starts with it.
-    calls_at: Vec<Vec<CallId>>,
-    sole_call_at: Vec<Option<SoleCall>>,
+    calls_at: Vec<SmallVec<[CallId; 4]>>,
     /// For each spot, whether a call that leaves the module starts with it.
     leaves_module: Vec<bool>,
     /// For each function, its direct callers that have no line of their own.
@@ -41,8 +41,7 @@ impl<'m> CallsBySpot<'m> {
             summary,
             numbering,
             chains,
-            calls_at: vec![Vec::new(); merged.len()],
-            sole_call_at: Vec::new(),
+            calls_at: vec![SmallVec::new(); merged.len()],
             leaves_module: vec![false; merged.len()],
             merged_callers: vec![Vec::new(); summary.functions.len()],
         };
@@ -56,7 +55,6 @@ impl<'m> CallsBySpot<'m> {
                 Some(_) => {}
             }
         }
-        index.sole_call_at = index.calls_at.iter().map(|it| index.sole(it)).collect();
         index
     }
 
@@ -75,8 +73,12 @@ impl<'m> CallsBySpot<'m> {
         }
     }
 
-    fn sole(&self, calls: &[CallId]) -> Option<SoleCall> {
-        let &[call] = calls else { return None };
+    /// The call that a frame with these spots must be, if it is the usual case.
+    pub fn sole_call(&self, spots: &[u32]) -> Option<SoleCall> {
+        let &[spot] = spots else { return None };
+        let [call] = self.calls_at[spot as usize][..] else {
+            return None;
+        };
         let (caller, Callee::Direct(callee)) = self.numbering.program.call(call)? else {
             return None;
         };
@@ -91,8 +93,8 @@ impl<'m> CallsBySpot<'m> {
         self.chains.of(self.numbering.first_call(call))
     }
 
-    pub fn sole_call_at(&self, spot: u32) -> Option<SoleCall> {
-        self.sole_call_at[spot as usize]
+    pub fn caller(&self, call: CallId) -> FunctionId {
+        FunctionId::new(self.summary.calls[self.numbering.first_call(call)].caller.0)
     }
 
     pub fn merged_callers(&self, function: FunctionId) -> &[CallId] {

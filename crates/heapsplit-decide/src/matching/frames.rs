@@ -2,6 +2,9 @@
 
 /// A stack is a list of frame numbers, innermost first.
 pub(super) trait Frames {
+    /// No frame from this number on has a spot.
+    fn count(&self) -> usize;
+
     /// The spots that the frame can stand for.
     fn spots(&self, frame: u32) -> &[u32];
 

@@ -57,7 +57,7 @@ impl Matching {
     /// # Errors
     /// If the summaries are unsound or do not link, or the contexts are too many for one graph.
     pub fn from_annotations(summaries: impl IntoIterator<Item = Summary>) -> Result<Self, Error> {
-        Self::new(summaries, annotations::read)
+        Self::new(summaries.into_iter().collect(), &annotations::read)
     }
 
     /// Matches a profile's frames to calls. `types` has one entry for each of its contexts.
@@ -69,12 +69,14 @@ impl Matching {
         profile: &Profile,
         types: &[AllocType],
     ) -> Result<Self, Error> {
-        Self::new(summaries, |whole| profile::read(whole, profile, types))
+        Self::new(summaries.into_iter().collect(), &|whole| {
+            profile::read(whole, profile, types)
+        })
     }
 
     fn new(
-        summaries: impl IntoIterator<Item = Summary>,
-        read: impl FnOnce(&Summary) -> Result<Collected, Error>,
+        summaries: Vec<Summary>,
+        read: &dyn Fn(&Summary) -> Result<Collected, Error>,
     ) -> Result<Self, Error> {
         let (mut whole, extents) = link(summaries)?;
         let found = read(&whole)?;

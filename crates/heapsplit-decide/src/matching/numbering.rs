@@ -46,7 +46,7 @@ impl Numbering {
                 let key = (
                     chain,
                     (call.target, call.allocates, call.marked_tail),
-                    call.given_annotations().map(|it| it.as_ptr()),
+                    call.given_annotations().map(Arc::as_ptr),
                     call.given_targets(),
                 );
                 let next = CallId::new(first_call.len() as u32);

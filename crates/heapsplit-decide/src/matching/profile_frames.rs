@@ -13,6 +13,8 @@ use crate::summary::{LINE_OFFSET_MASK, Summary};
 
 /// A merged call, or a round of a loop, may replace this many inlined frames.
 const MAX_MERGED_FRAMES: usize = 8;
+/// Stands for no function of the module, where those are numbered from 1.
+const OUTSIDE: u32 = 0;
 
 /// For each frame of a profile, the spots. After the profile's own frames comes one for each spot.
 pub(super) struct ProfileFrames<'a> {
@@ -21,7 +23,7 @@ pub(super) struct ProfileFrames<'a> {
     pub frames: &'a [Frame],
     every_spot: Vec<u32>,
     spots_of: Vec<SmallVec<[u32; 4]>>,
-    /// Whether the frame is in an allocation function.
+    /// Whether the frame is in an allocation function. It is empty if none is, as in most profiles.
     in_allocator: Vec<bool>,
     /// Whether the frame's function is unknown to the module.
     outside: Vec<bool>,
@@ -57,6 +59,9 @@ impl<'a> ProfileFrames<'a> {
             orphans: FxHashMap::default(),
             traded: FxHashSet::default(),
         };
+        if !this.in_allocator.contains(&true) {
+            this.in_allocator.clear();
+        }
         this.match_by_place(profile);
         this.match_by_file_and_line(summary, profile);
         for (at, frame) in (profile.frames())
@@ -94,6 +99,9 @@ impl<'a> ProfileFrames<'a> {
 
     /// The stack from the call to the allocator outward.
     pub fn past_allocator<'s>(&self, stack: &'s [u32]) -> &'s [u32] {
+        if self.in_allocator.is_empty() {
+            return stack;
+        }
         let inside = stack.iter().rposition(|&it| self.in_allocator[it as usize]);
         &stack[inside.map_or(0, |at| at + 1)..]
     }
@@ -129,30 +137,48 @@ impl<'a> ProfileFrames<'a> {
         kept.into()
     }
 
-    fn match_by_place(&mut self, profile: &Profile) {
+    /// For each frame, what the stacks show its call to lead to.
+    fn leads_of_frames(&self, profile: &Profile) -> Vec<SmallVec<[Leads; 1]>> {
         let mut leads_of: Vec<SmallVec<[Leads; 1]>> = vec![SmallVec::new(); self.frames.len()];
+        // Nearly every frame of every stack tells nothing new. To see that from one small record,
+        // each frame has a number for its function, and the number that was last seen inside it.
+        let mut numbers = FxHashMap::default();
+        let mut seen: Vec<(u32, u32)> = (self.frames.iter().zip(&self.outside).zip(1..))
+            .map(|((frame, &is_outside), next)| match is_outside {
+                true => (OUTSIDE, OUTSIDE),
+                false => (*numbers.entry(frame.function).or_insert(next), OUTSIDE),
+            })
+            .collect();
         for context in profile.contexts() {
-            let mut leads = Leads::Out;
             let stack = self.past_allocator(context.stack());
             let skipped = self.leading_outside(stack);
-            let mut inner = skipped.checked_sub(1).map(|at| stack[at]);
+            let (mut inner, mut inner_number) =
+                (skipped.checked_sub(1).map(|at| stack[at]), OUTSIDE);
             for &frame in &stack[skipped..] {
-                if inner.replace(frame).is_some_and(|it| self.is_outside(it)) {
-                    leads = self.callee_in_place_of(frame).unwrap_or(Leads::Out);
+                let (number, last_inside) = &mut seen[frame as usize];
+                if inner_number == OUTSIDE || inner_number != *last_inside {
+                    let leads = match inner {
+                        None => Leads::Out,
+                        Some(it) if self.is_outside(it) => {
+                            self.callee_in_place_of(frame).unwrap_or(Leads::Out)
+                        }
+                        Some(it) => Leads::Function(self.frames[it as usize].function),
+                    };
+                    let known = &mut leads_of[frame as usize];
+                    // A few of an indirect call's targets are enough to tell what it is.
+                    if known.len() < 4 && !known.contains(&leads) {
+                        known.push(leads);
+                    }
+                    *last_inside = inner_number;
                 }
-                let known = &mut leads_of[frame as usize];
-                // A few of an indirect call's targets are enough to tell what it is.
-                if known.len() < 4 && !known.contains(&leads) {
-                    known.push(leads);
-                }
-                let function = self.frames[frame as usize].function;
-                leads = if self.outside[frame as usize] {
-                    Leads::Out
-                } else {
-                    Leads::Function(function)
-                };
+                (inner, inner_number) = (Some(frame), *number);
             }
         }
+        leads_of
+    }
+
+    fn match_by_place(&mut self, profile: &Profile) {
+        let leads_of = self.leads_of_frames(profile);
         let mut profiled: FxHashMap<u64, Vec<Placed>> = FxHashMap::default();
         for ((frame, leads), id) in self.frames.iter().zip(leads_of).zip(0..) {
             if frame.column != Frame::ABSOLUTE_LINE {
@@ -272,6 +298,10 @@ impl<'a> ProfileFrames<'a> {
 }
 
 impl Frames for ProfileFrames<'_> {
+    fn count(&self) -> usize {
+        self.frames.len() + self.every_spot.len()
+    }
+
     fn spots(&self, frame: u32) -> &[u32] {
         match self.spots_of.get(frame as usize) {
             Some(spots) => spots,

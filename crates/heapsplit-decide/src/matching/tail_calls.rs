@@ -8,6 +8,7 @@ use std::rc::Rc;
 use heapsplit_graph::{CallId, Callee, FunctionId};
 use heapsplit_profile::guid;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::numbering::Numbering;
 use crate::Summary;
@@ -26,7 +27,7 @@ pub(super) enum Frameless {
 }
 
 /// A chain of tail calls, innermost first, and the function that it starts in.
-type Chain = (FunctionId, Vec<CallId>);
+type Chain = (FunctionId, SmallVec<[CallId; 4]>);
 
 pub(super) struct TailCalls<'m> {
     summary: &'m Summary,
@@ -131,7 +132,7 @@ impl<'m> TailCalls<'m> {
         }
         let program = &self.numbering.program;
         let caller = |call| program.call(call).map_or(function, |(caller, _)| caller);
-        let mut chains = vec![(function, Vec::new())];
+        let mut chains: Vec<Chain> = vec![(function, SmallVec::new())];
         let mut at = 0;
         while let Some((start, chain)) = chains
             .get(at)
@@ -145,7 +146,7 @@ impl<'m> TailCalls<'m> {
                 let repeats =
                     caller(call) == function || chain.iter().any(|&it| caller(it) == caller(call));
                 if !repeats && chain.len() < MAX_TAIL_CALLS {
-                    chains.push((caller(call), [&chain[..], &[call]].concat()));
+                    chains.push((caller(call), chain.iter().copied().chain([call]).collect()));
                 }
             }
             at += 1;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use heapsplit_graph::{CallId, FunctionId};
 
-use super::calls_by_spot::CallsBySpot;
+use super::calls_by_spot::{CallsBySpot, SoleCall};
 use super::frames::Frames;
 use super::numbering::Basis;
 use super::tail_calls::{Frameless, TailCalls};
@@ -119,6 +119,8 @@ impl Search {
 pub(super) struct Walker<'m, F> {
     calls: &'m CallsBySpot<'m>,
     frames: &'m F,
+    /// For each frame.
+    sole_calls: Vec<Option<SoleCall>>,
     tail_calls: TailCalls<'m>,
     /// How many more calls ambiguous stacks may stand for, all together.
     room: usize,
@@ -134,6 +136,9 @@ impl<'m, F: Frames> Walker<'m, F> {
         Self {
             calls,
             frames,
+            sole_calls: (0..frames.count() as u32)
+                .map(|it| calls.sole_call(frames.spots(it)))
+                .collect(),
             tail_calls: TailCalls::new(calls.summary, calls.numbering),
             room: BASE_FRAMES,
             search: Search::default(),
@@ -222,13 +227,10 @@ impl<'m, F: Frames> Walker<'m, F> {
 
     /// Goes on for as long as there is no choice. Also returns the function that it got to.
     fn follow_sole_calls(&mut self, stack: &[u32], mut reading: Reading) -> (Reading, FunctionId) {
-        let CallsBySpot {
-            summary, numbering, ..
-        } = self.calls;
-        let call = numbering.first_call(self.search.steps[reading.step as usize].call);
-        let mut function = FunctionId::new(summary.calls[call].caller.0);
-        while let Some(&[spot]) = stack.get(reading.used).map(|&it| self.frames.spots(it))
-            && let Some(sole) = self.calls.sole_call_at(spot)
+        let call = self.search.steps[reading.step as usize].call;
+        let mut function = self.calls.caller(call);
+        while let Some(&frame) = stack.get(reading.used)
+            && let Some(&Some(sole)) = self.sole_calls.get(frame as usize)
             && sole.callee == function
         {
             reading.step = self.search.step(Some(reading.step), sole.call);

@@ -22,24 +22,38 @@ pub enum Target {
     Opaque,
 }
 
-/// A calling context that a compiler has already attached to an allocation call, as LLVM's
+/// The calling contexts that a compiler has already attached to an allocation call, as LLVM's
 /// `!memprof` metadata does.
-#[derive(Clone, Debug)]
-pub struct Annotation {
-    pub(crate) stack: Vec<u64>,
-    pub(crate) alloc_type: AllocType,
-    pub(crate) bytes: u64,
+#[derive(Clone, Debug, Default)]
+pub struct Annotations {
+    /// Every context's stack, end to end.
+    stacks: Vec<u64>,
+    /// The length of each one's stack, its type and its bytes.
+    contexts: Vec<(usize, AllocType, u64)>,
 }
 
-impl Annotation {
-    /// `stack` holds [stack ids](heapsplit_profile::stack_id), innermost first. `bytes` is 0 if it
-    /// is not known.
-    pub fn new(stack: Vec<u64>, alloc_type: AllocType, bytes: u64) -> Self {
-        Self {
-            stack,
-            alloc_type,
-            bytes,
-        }
+impl Annotations {
+    /// An empty list.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a context. `stack` holds [stack ids](heapsplit_profile::stack_id), innermost first.
+    /// `bytes` is 0 if it is not known.
+    pub fn add(&mut self, stack: &[u64], alloc_type: AllocType, bytes: u64) {
+        self.stacks.extend_from_slice(stack);
+        self.contexts.push((stack.len(), alloc_type, bytes));
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&[u64], AllocType, u64)> {
+        let mut rest = &self.stacks[..];
+        self.contexts
+            .iter()
+            .map(move |&(length, alloc_type, bytes)| {
+                let stack;
+                (stack, rest) = rest.split_at(length);
+                (stack, alloc_type, bytes)
+            })
     }
 }
 
@@ -63,7 +77,7 @@ pub struct Call {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct EarlierProfile {
     pub stack_ids: SmallVec<[u64; 2]>,
-    pub annotations: Option<Arc<[Annotation]>>,
+    pub annotations: Option<Arc<Annotations>>,
     /// The GUIDs of a pointer's targets, and whether those are all.
     pub targets: Option<(Vec<u64>, bool)>,
 }
@@ -140,7 +154,7 @@ impl Call {
 
     /// Gives the contexts that end at this allocation, for use when there is no profile. Calls that
     /// were made from one, as by unrolling a loop, should share one list.
-    pub fn annotations(mut self, annotations: Arc<[Annotation]>) -> Self {
+    pub fn annotations(mut self, annotations: Arc<Annotations>) -> Self {
         self.earlier.get_or_insert_default().annotations = Some(annotations);
         self.allocates(true)
     }
@@ -149,7 +163,7 @@ impl Call {
         self.earlier.as_ref().map_or(&[], |it| &it.stack_ids)
     }
 
-    pub(crate) fn given_annotations(&self) -> Option<&Arc<[Annotation]>> {
+    pub(crate) fn given_annotations(&self) -> Option<&Arc<Annotations>> {
         self.earlier.as_ref()?.annotations.as_ref()
     }
 

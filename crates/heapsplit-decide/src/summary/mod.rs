@@ -5,7 +5,7 @@ mod function;
 mod index;
 mod source;
 
-pub use call::{Annotation, Call, Target};
+pub use call::{Annotations, Call, Target};
 pub use function::{Function, Import, Linkage};
 pub use index::{CallIndex, FileIndex, FunctionIndex, ImportIndex, LocationIndex, SourceIndex};
 pub(crate) use source::File;

@@ -80,8 +80,11 @@ impl<'m> Scopes<'m> {
         hinted.peek()?;
         let reach = Reach::new(module, &Allocators::new());
         let copy_reached = |at: usize, copy: u32| {
-            let version = &planned.versions(module.calls[at].function)[copy as usize];
-            planned.routes(at, version).first().map_or(0, |it| it.copy)
+            let version = planned
+                .versions(module.calls[at].function)
+                .get(copy as usize);
+            let route = version.and_then(|it| planned.routes(at, it).first());
+            route.map_or(0, |it| it.copy)
         };
         Some(Self {
             may_call_back: hinted.any(|(call, _)| !reach.calls_allocator(call)),

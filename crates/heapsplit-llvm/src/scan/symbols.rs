@@ -99,7 +99,7 @@ impl<'t> Scanner<'t> {
         bare(self.word(index + usize::from(self.word(index) == b"$")))
     }
 
-    /// A comdat with only local members, as link-time optimisation leaves many, has no rival.
+    /// A comdat with only local members, as link-time optimisation leaves many, is never discarded.
     pub(super) fn mark_discardable_comdats(&mut self) {
         let symbols = &mut self.module.symbols;
         let exported = self

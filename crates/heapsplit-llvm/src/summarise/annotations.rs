@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use heapsplit_decide::Annotation;
+use heapsplit_decide::Annotations;
 use heapsplit_decide::limits::BASE_FRAMES;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,17 +19,17 @@ type Twin = (u32, Target, u32, u32);
 
 /// A small module can stand for very many frames, by naming one stack or one list often. So each
 /// list is read once, and all its uses together must fit a limit.
-pub(super) struct Annotations<'m> {
+pub(super) struct AnnotationReader<'m> {
     module: &'m Module<'m>,
     /// The list of each `!memprof` node, and its weight in frames.
-    lists: FxHashMap<u32, (Arc<[Annotation]>, usize)>,
+    lists: FxHashMap<u32, (Arc<Annotations>, usize)>,
     /// The calls so far. Their twins, as from unrolling, are matched with them and cost nothing.
     counted: FxHashSet<Twin>,
     room: usize,
     stack: Vec<u64>,
 }
 
-impl<'m> Annotations<'m> {
+impl<'m> AnnotationReader<'m> {
     pub fn new(module: &'m Module<'m>) -> Self {
         Self {
             module,
@@ -46,7 +46,7 @@ impl<'m> Annotations<'m> {
         call: &Call,
         memprof: u32,
         frames: Option<u32>,
-    ) -> Result<Arc<[Annotation]>, Error> {
+    ) -> Result<Arc<Annotations>, Error> {
         let is_twin = frames.is_some_and(|it| {
             !self
                 .counted
@@ -56,12 +56,12 @@ impl<'m> Annotations<'m> {
             self.spend(if is_twin { 0 } else { weight }, memprof)?;
             return Ok(list);
         }
-        let (module, room, mut list) = (self.module, self.room, Vec::new());
+        let (module, room, mut list) = (self.module, self.room, Annotations::new());
         for (record, _) in module.references(module.node_value(memprof)) {
-            list.push(self.record(record)?);
+            self.add_record(record, &mut list)?;
             self.spend(RECORD_WEIGHT + self.stack.len(), memprof)?;
         }
-        let list = Arc::<[_]>::from(list);
+        let list = Arc::new(list);
         (self.lists).insert(memprof, (Arc::clone(&list), room - self.room));
         Ok(list)
     }
@@ -73,7 +73,7 @@ impl<'m> Annotations<'m> {
     }
 
     /// Reads `!{STACK, !"TYPE", SIZES...}`.
-    fn record(&mut self, record: u32) -> Result<Annotation, Error> {
+    fn add_record(&mut self, record: u32, to: &mut Annotations) -> Result<(), Error> {
         let module = self.module;
         let mut operands = module
             .tokens(module.node_value(record))
@@ -90,7 +90,8 @@ impl<'m> Annotations<'m> {
         });
         let alloc_type = hint_from_word(bare(module.slice(name.span)));
         let bytes = sizes.fold(0, u64::saturating_add);
-        Ok(Annotation::new(self.stack.clone(), alloc_type, bytes))
+        to.add(&self.stack, alloc_type, bytes);
+        Ok(())
     }
 }
 

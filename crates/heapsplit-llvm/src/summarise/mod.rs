@@ -3,7 +3,7 @@
 mod annotations;
 mod debug_info;
 
-use annotations::{Annotations, read_stack_ids};
+use annotations::{AnnotationReader, read_stack_ids};
 pub(crate) use debug_info::DebugInfo;
 use heapsplit_decide::limits::BASE_FRAMES;
 use heapsplit_decide::{self as decide, FunctionIndex, Import, ImportIndex, Summary};
@@ -11,7 +11,7 @@ use heapsplit_decide::{self as decide, FunctionIndex, Import, ImportIndex, Summa
 use crate::allocators::is_built_in;
 use crate::module::{Call, Definition, Linkage, Target};
 use crate::text::unescape;
-use crate::{Delivery, Error, Module, Obstacle, Settings};
+use crate::{Delivery, Detail, Error, Module, Obstacle, Settings};
 
 impl Module<'_> {
     /// Describes the module for [`decide`](heapsplit_decide::decide). `name` is what to call it
@@ -26,7 +26,7 @@ impl Module<'_> {
             settings,
             summary: Summary::new(name),
             debug: DebugInfo::new(self),
-            annotations: Annotations::new(self),
+            annotations: AnnotationReader::new(self),
             is_allocator: Vec::with_capacity(self.symbols.len()),
             imports: vec![None; self.symbols.len()],
             stack_ids: Vec::new(),
@@ -44,7 +44,7 @@ struct Summariser<'m> {
     settings: &'m Settings,
     summary: Summary,
     debug: DebugInfo<'m>,
-    annotations: Annotations<'m>,
+    annotations: AnnotationReader<'m>,
     /// These two have an entry for each symbol.
     is_allocator: Vec<bool>,
     imports: Vec<Option<ImportIndex>>,
@@ -98,7 +98,8 @@ impl Summariser<'_> {
             let copyable = obstacle == Obstacle::Replaceable;
             described = described.copyable(copyable).obstacle(obstacle.words());
         }
-        if let Some(subprogram) = function.subprogram {
+        let needs_source = self.settings.detail != Detail::ForAnnotations;
+        if let Some(subprogram) = function.subprogram.filter(|_| needs_source) {
             described = described.source(self.debug.scope(subprogram, &mut self.summary).0);
         }
         self.summary.add_function(described);
@@ -141,8 +142,16 @@ impl Summariser<'_> {
         call: &Call,
         mut described: decide::Call,
     ) -> Result<decide::Call, Error> {
-        let (module, skips) = (self.module, self.settings.skip_annotations);
-        let location = self.debug.location(call, &mut self.summary)?;
+        let (module, detail) = (self.module, self.settings.detail);
+        let is_for_profile = detail == Detail::ForProfile;
+        // Annotations go by stack ids where a call has them, and never run through a library.
+        let leaves = matches!(call.target, Target::Symbol(_))
+            && call.memprof.is_none()
+            && module.callee_function(call).is_none();
+        let location = match detail {
+            Detail::ForAnnotations if leaves || call.callsite.is_some() => None,
+            _ => self.debug.location(call, &mut self.summary)?,
+        };
         // The metadata node that gives the call its frames.
         let mut frames = location.and(call.location);
         if let Some(location) = location {
@@ -150,9 +159,12 @@ impl Summariser<'_> {
         }
         self.stack_ids.clear();
         // A profile needs stack ids only where there is no location, and makes do with any.
-        if let Some(callsite) = call.callsite.filter(|_| !skips || location.is_none()) {
+        if let Some(callsite) = call
+            .callsite
+            .filter(|_| !is_for_profile || location.is_none())
+        {
             let read = read_stack_ids(module, callsite.node, &mut self.stack_ids);
-            read.or_else(|error| if skips { Ok(()) } else { Err(error) })?;
+            read.or_else(|error| if is_for_profile { Ok(()) } else { Err(error) })?;
             if !self.stack_ids.is_empty() {
                 (described, frames) = (described.stack_ids(&self.stack_ids), Some(callsite.node));
             }
@@ -165,7 +177,7 @@ impl Summariser<'_> {
             );
             return Err(Error::at(module.text, call.start as usize, problem));
         }
-        match call.memprof.filter(|_| !skips) {
+        match call.memprof.filter(|_| !is_for_profile) {
             Some(memprof) => {
                 Ok(described.annotations(self.annotations.of(call, memprof.node, frames)?))
             }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use heapsplit_decide::{Decision, Heaps, Matching, Options, Summary, choose, decide};
-use heapsplit_llvm::{Allocators, Module, Settings};
+use heapsplit_llvm::{Allocators, Detail, Module, Settings};
 use heapsplit_profile::Profile;
 use heapsplit_report::why_nothing_matches;
 
@@ -48,12 +48,19 @@ pub(crate) struct Inputs<'a> {
 }
 
 impl ContextArgs {
-    pub fn settings(&self) -> Settings {
+    /// `shows_places` says whether the command will show where calls stand in the source.
+    pub fn settings(&self, shows_places: bool) -> Settings {
         let allocators = self
             .allocators
             .iter()
             .fold(Allocators::new(), Allocators::with);
-        (Settings::new().allocators(allocators)).skip_annotations(!self.profiles.is_empty())
+        Settings::new()
+            .allocators(allocators)
+            .detail(match self.profiles[..] {
+                [] if shows_places => Detail::Full,
+                [] => Detail::ForAnnotations,
+                _ => Detail::ForProfile,
+            })
     }
 
     /// The options that say how to class the contexts. The allocator is not ours, so every heap is kept.
@@ -98,7 +105,7 @@ impl Inputs<'_> {
 
     /// Only matches.
     pub fn matching(self) -> Result<Matching> {
-        let summaries = [self.summary(&self.args.settings())?];
+        let summaries = [self.summary(&self.args.settings(true))?];
         let matching = match &self.profile {
             Some(it) => {
                 Matching::from_profile(summaries, it, &choose(it, &self.args.options()).types())

@@ -305,13 +305,12 @@ fn damaged_modules_never_panic() {
             .graph_mut()
             .plan(&Options::new())
             .unwrap_or_else(|e| panic!("seed {seed}: {e}"));
+        let delivery = match seed % 4 {
+            0 | 1 => Delivery::HotColdNew,
+            _ => Delivery::Runtime,
+        };
         module
-            .write(
-                matching.sites(),
-                &plan,
-                Delivery::HotColdNew,
-                std::io::sink(),
-            )
+            .write(matching.sites(), &plan, delivery, std::io::sink())
             .unwrap();
         _ = heapsplit_llvm::verify(&module, &matching, &module);
         planned += 1;

@@ -1,6 +1,6 @@
 //! Copying every function of real modules must leave them working, with right backtraces.
 
-use heapsplit_graph::{Callee, Plan};
+use heapsplit_graph::{Callee, Options, Plan};
 use heapsplit_llvm::{Allocators, Delivery, Matching, Module, Obstacle};
 use serde_json::json;
 
@@ -133,4 +133,70 @@ fn functions_that_must_be_left_alone_are() {
         &folder.read("out.ll"),
         "define internal void @\"odd name.memprof.2\"()",
     );
+}
+
+#[test]
+fn only_the_versions_that_pass_a_hint_and_run_after_the_resolvers_set_the_scope() {
+    let text = br#"
+@chosen = ifunc void (), ptr @resolve
+define internal ptr @resolve() {
+  %early = call ptr @make(), !callsite !10
+  ret ptr @main
+}
+define void @main() {
+  %cold = call ptr @make(), !callsite !11
+  %busy = call ptr @make(), !callsite !12
+  ret void
+}
+define internal ptr @make() {
+  %p = call ptr @malloc(i64 8), !memprof !0, !callsite !9
+  ret ptr %p
+}
+declare ptr @malloc(i64)
+!0 = !{!1, !3, !5}
+!1 = !{!2, !"hot"}
+!2 = !{i64 9, i64 10}
+!3 = !{!4, !"cold"}
+!4 = !{i64 9, i64 11}
+!5 = !{!6, !"notcold"}
+!6 = !{i64 9, i64 12}
+!9 = !{i64 9}
+!10 = !{i64 10}
+!11 = !{i64 11}
+!12 = !{i64 12}
+"#;
+    let module = Module::parse(text).unwrap();
+    let mut matching = Matching::from_annotations(&module, &Allocators::new()).unwrap();
+    let plan = matching.graph_mut().plan(&Options::new()).unwrap();
+    let mut out = Vec::new();
+    module
+        .write(matching.sites(), &plan, Delivery::Runtime, &mut out)
+        .unwrap();
+    let out = String::from_utf8(out).unwrap();
+    let stores_behind = |value: &str| {
+        let called = out.split_once(&format!("%{value} = call ptr ")).unwrap().1;
+        let header = format!(
+            "define internal ptr {}()",
+            called.split_once('(').unwrap().0
+        );
+        let body = out
+            .split_once(&header)
+            .unwrap()
+            .1
+            .split_once('}')
+            .unwrap()
+            .0;
+        let stores = body.split("store volatile i64 ").skip(1);
+        stores
+            .map(|it| it.split_once(',').unwrap().0)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(plan.added_copies(), 2);
+    assert_eq!(
+        ["early", "cold", "busy"].map(stores_behind),
+        [vec![], vec!["1", "0"], vec![]]
+    );
+    let folder = Folder::new();
+    folder.write("out.ll", out);
+    folder.run("opt -passes=verify -disable-output out.ll");
 }
