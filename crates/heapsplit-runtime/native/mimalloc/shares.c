@@ -3,7 +3,9 @@
 /* `_mi_theap_create` would put the share of a heap with its own arena on 64 KiB of that arena. */
 static mi_theap_t *new_share(mi_heap_t *heap, mi_tld_t *owner) {
   mi_memid_t origin;
-  mi_theap_t *share = _mi_meta_malloc(heap->subproc, sizeof *share, &origin);
+  /* A larger class keeps these off the pages of threads' first shares, which are never deleted. */
+  size_t size = sizeof(mi_theap_t) + sizeof(mi_theap_t) / 4;
+  mi_theap_t *share = _mi_meta_malloc(heap->subproc, size, &origin);
   if (share == NULL) return NULL;
   share->memid = origin;
   /* This fails only for a heap that was deleted. */
