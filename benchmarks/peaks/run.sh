@@ -18,9 +18,10 @@ source "$here/programs.sh"
 ulimit -n 10000
 # With frame pointers, a tracer or a profiler can look into these same builds.
 export RUSTFLAGS=-Cforce-frame-pointers=yes CFLAGS=-fno-omit-frame-pointer
+export CARGO_PROFILE_RELEASE_DEBUG=line-tables-only
 
 jemalloc=/usr/lib/x86_64-linux-gnu/libjemalloc.so.2
-builds=(glibc jemalloc no-hints split)
+builds=(glibc jemalloc no-hints split sampled)
 repeats=${REPEATS:-3}
 # After a peak, memory is read once the program has idled for this many seconds.
 idle=2
@@ -40,7 +41,7 @@ build() {
   # heapsplit's objects serve all three of its builds, which differ only in the link.
   local objects=objects/$name-heapsplit
   command=(heapsplit "$compiler" "${options[@]}")
-  [[ $kind == glibc ]] && objects=objects/$name-glibc command=("$compiler")
+  [[ $kind == glibc ]] && objects=objects/$name-glibc command=("$compiler" -g1)
   if [[ $name == redis ]]; then
     [[ -d $objects ]] || cp -r redis "$objects"
     rm -f "$objects/src/redis-server"
@@ -95,7 +96,7 @@ median() { cut -d ' ' -f "$2" "$1" | sort -g | awk '{ seen[NR] = $1 } END { prin
 
 measure() {
   local name=$1 style=$2 out=out/$1 kind command round
-  rm -f "$out"/*.figures
+  for kind in "${builds[@]}"; do : >"$out/$kind.figures"; done
   for ((round = 0; round < repeats; round++)); do
     for kind in "${builds[@]}"; do
       command=("$out/$kind")
@@ -117,7 +118,7 @@ change() {
 }
 
 # What the build said that it would save, if anything.
-estimate() { printf '| %s ' "$(sed -n "s/.*about \([0-9]*%\) $2.*/−\1/p" "$1/split.log" | grep . || echo none)"; }
+estimate() { printf '| %s ' "$(sed -n "s/.*about \([0-9]*%\) $2.*/−\1/p" "$1" | grep . || echo none)"; }
 
 code_size() { size -A "$1" | awk '$1 == ".text" { print $2 }'; }
 
@@ -128,13 +129,13 @@ write_row() {
     printf '| %.0f / %.0f ' "$(median "$out/$kind.figures" 1)" "$(median "$out/$kind.figures" 2)"
   done
   change "$(median "$out/no-hints.figures" 2)" "$(median "$out/split.figures" 2)"
-  estimate "$out" 'less resident'
+  estimate "$out/split.log" 'less resident'
   if [[ $style == control ]]; then
     heapsplit compare "$out/no-hints" "$out/split" --runs 1 --json "$out/pages.json" \
       -- "${arguments[@]}" >"$out/pages.log" 2>&1
     mapfile -t pages < <(jq '.builds[].touched_pages' "$out/pages.json")
     change "${pages[@]}"
-    estimate "$out" 'fewer pages'
+    estimate "$out/split.log" 'fewer pages'
   else
     printf '| | '
   fi
@@ -144,6 +145,19 @@ write_row() {
   echo '|'
 }
 
+# The split from samples, and the sampler's peak MiB and CPU time beside those of the program alone.
+write_sampling_row() {
+  local out=out/$1 kind
+  printf '| %s ' "$1"
+  for kind in no-hints split sampled; do printf '| %.0f ' "$(median "$out/$kind.figures" 2)"; done
+  estimate "$out/sampled.log" 'less resident'
+  awk 'NR == 1 { alone = $1 } NR == 2 { printf "| %.0f | %+.1f ", alone, $1 - alone }' "$out/unrecorded" "$out/sampling.figures"
+  time_ratio "$out/sampling.figures" "$out/unrecorded"
+  echo '|'
+}
+
+heapsplit record --library sampler.so
+with_sampler=(env "LD_PRELOAD=$PWD/sampler.so" HEAPSPLIT_EVERY_SECONDS=0.2)
 mkdir -p objects
 while read -r -u 3 name style recorded measured; do
   (($# == 0)) || [[ " $* " == *" $name "* ]] || continue
@@ -160,10 +174,15 @@ while read -r -u 3 name style recorded measured; do
   run "$style" "$out/glibc" "$out/glibc" >"$out/unrecorded"
   run "$style" "$out/recorder" env "HEAPSPLIT_PROFILE=$out/heapsplit.profile" "$out/recorder" >"$out/recording"
   build "$name" split --use "$PWD/$out/heapsplit.profile" --json "$PWD/$out/split.json" >"$out/split.log" 2>&1
+  # The ordinary build is sampled on the same input, and gives a second split.
+  rm -rf "$out/samples"
+  run "$style" "$out/sampling" "${with_sampler[@]}" "HEAPSPLIT_SAMPLES=$out/samples" "$out/glibc" >"$out/sampling.figures"
+  build "$name" sampled --use "$PWD/$out/samples" >"$out/sampled.log" 2>&1
 
   prepare "$name" "$measured" 2
   measure "$name" "$style"
   write_row "$name" "$style" | tee "$out/row.md"
+  write_sampling_row "$name" | tee "$out/sampling.md"
   gnuplot -e "name = '$name'" "$here/plot.gnuplot"
 done 3<<<"$programs"
 
@@ -172,5 +191,9 @@ done 3<<<"$programs"
   echo '|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|'
   while read -r name _; do
     [[ ! -f out/$name/row.md ]] || cat "out/$name/row.md"
+  done <<<"$programs"
+  printf '\n| Program | One heap | Exact | Sampled | Estimate | Peak alone | Added | CPU |\n|---|--:|--:|--:|--:|--:|--:|--:|\n'
+  while read -r name _; do
+    [[ ! -f out/$name/sampling.md ]] || cat "out/$name/sampling.md"
   done <<<"$programs"
 } | tee table.md
