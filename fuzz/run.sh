@@ -3,7 +3,7 @@
 #
 # Fuzzes each target (by default all) for SECONDS (by default 600), and fails if any input makes
 # one panic, run for 10 seconds or take 2 GiB. Such inputs are kept in fuzz/artifacts/TARGET.
-# Needs `cargo install cargo-fuzz` and the packages in scripts/debian-packages.txt.
+# Needs `cargo install cargo-fuzz`, heapsplit on the PATH and the packages in scripts/debian-packages.txt.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -56,7 +56,21 @@ seed_dhat() {
 }
 
 seed_stored() {
-  cp crates/heapsplit-profile/tests/data/*.profile crates/heapsplit/tests/data/*.profile "$seeds"
+  cp crates/heapsplit-profile/tests/data/*.profile crates/heapsplit/tests/data/*.{profile,samples} "$seeds"
+}
+
+seed_jemalloc() {
+  clang-22 -O2 -g -pthread crates/heapsplit/tests/data/cc/sampled.c -o "$scratch/sampled"
+  LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=prof:true "$scratch/sampled" rise "$seeds/peak.heap" fall "$seeds/after.heap"
+  cat "$seeds/peak.heap" <(printf ====) "$seeds/after.heap" >"$seeds/both"
+}
+
+seed_pprof() {
+  seeds=$scratch seed_jemalloc
+  for name in peak after; do
+    heapsplit show "$scratch/$name.heap" --pprof - | tee "$seeds/$name.gz" | gunzip >"$seeds/$name"
+  done
+  cat "$seeds/peak" <(printf ====) "$seeds/after" >"$seeds/both"
 }
 
 seed_spirv() {

@@ -1,4 +1,5 @@
-//! Builds each runtime in `native/`, with mimalloc, into one relocatable object per language.
+//! Builds each runtime in `native/`, into one relocatable object per language, and the sampler
+//! into a shared library too.
 
 use std::env;
 use std::fs;
@@ -12,6 +13,18 @@ use exports::MALLOC_FAMILY;
 
 /// A second definition of one of these would mix two allocators, so it must fail to link.
 const STRONG_EXPORTS: usize = 4;
+
+/// The functions that the preloaded sampler stands in front of.
+const SAMPLED: [&str; 8] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "free",
+    "aligned_alloc",
+    "memalign",
+    "posix_memalign",
+    "_exit",
+];
 
 const PLATFORM: &str = "x86_64-unknown-linux-gnu";
 /// A program may define the first of each pair for its own ends, but C reserves the second.
@@ -38,6 +51,36 @@ fn main() {
             }
         }
     }
+    let [object, library] = ["sampler.o", "sampler.so"].map(|it| out.join(it));
+    if mimalloc.is_some() {
+        hide_symbols(&compile("sampler", &out), &[], &object);
+        link_sampler(&object, &library, &out);
+    } else {
+        for file in [object, library] {
+            fs::write(file, []).expect("OUT_DIR is writable");
+        }
+    }
+}
+
+fn link_sampler(object: &Path, library: &Path, out: &Path) {
+    let script = out.join("sampler.exports");
+    let exports = format!("{{ global: {}; local: *; }};", SAMPLED.join("; "));
+    fs::write(&script, exports).expect("OUT_DIR is writable");
+    // Binding late would run the loader inside the allocator.
+    run(c_compiler()
+        .args([
+            "-shared",
+            "-Wl,-z,defs,-z,now,-z,nodelete,--gc-sections,--eh-frame-hdr,--build-id",
+        ])
+        .args(SAMPLED.map(|name| format!("-Wl,--defsym={name}=heapsplit_as_{name}")))
+        .args(["-Xlinker", "--version-script", "-Xlinker"])
+        .args([&script, object])
+        .arg("-o")
+        .arg(library));
+}
+
+fn c_compiler() -> Command {
+    cc::Build::new().get_compiler().to_command()
 }
 
 fn write_manifest(out: &Path) {
@@ -47,6 +90,7 @@ fn write_manifest(out: &Path) {
         ("{heaps}", variable("DEP_HEAPSPLIT_HEAPS_FOLDER")),
         ("{heaps-root}", format!("{here}/native/heaps/lib.rs")),
         ("{recorder-root}", format!("{here}/native/recorder/lib.rs")),
+        ("{sampler-root}", format!("{here}/native/sampler/lib.rs")),
     ];
     let mut manifest = include_str!("native/manifest.toml")
         .replace("{rust-version}", &variable("CARGO_PKG_RUST_VERSION"));
@@ -115,7 +159,7 @@ fn compile_mimalloc() -> PathBuf {
     objects.pop().expect("one source gives one object")
 }
 
-fn combine(runtime: &str, mimalloc: &Path, out: &Path) -> PathBuf {
+fn compile(runtime: &str, out: &Path) -> PathBuf {
     let ours = out.join(format!("heapsplit_{runtime}.o"));
     run(cargo("rustc", out)
         .args(["--profile=runtime", "--example", runtime])
@@ -125,10 +169,15 @@ fn combine(runtime: &str, mimalloc: &Path, out: &Path) -> PathBuf {
         ))
         .arg("--")
         .arg(format!("--emit=obj={}", ours.display())));
-    let whole = out.join(format!("{runtime}-whole.o"));
-    run(cc::Build::new()
-        .get_compiler()
-        .to_command()
+    ours
+}
+
+fn combine(runtime: &str, mimalloc: &Path, out: &Path) -> PathBuf {
+    let (ours, whole) = (
+        compile(runtime, out),
+        out.join(format!("{runtime}-whole.o")),
+    );
+    run(c_compiler()
         .args(["-r", "-nostdlib", "-o"])
         .args([&whole, &ours, mimalloc]));
     whole
@@ -147,6 +196,8 @@ fn hide_symbols(whole: &Path, exports: &[&str], object: &Path) {
             .args(
                 RESERVED_NAMES.map(|(ours, reserved)| format!("--redefine-sym={ours}={reserved}")),
             )
+            // The linker keeps one group of this name, and a Rust program has its own.
+            .arg("--redefine-sym=DW.ref.rust_eh_personality=DW.ref.heapsplit_personality")
             .args([whole, object]),
     );
 }

@@ -3,7 +3,7 @@
 #![cfg(feature = "profile")]
 
 use std::path::PathBuf;
-use std::{env, iter};
+use std::{env, io, iter};
 
 use heapsplit_decide::{Options, choose};
 use heapsplit_profile::{Binary, Profile, demangle, read};
@@ -26,11 +26,26 @@ pub fn read_and_use(data: &[u8], binary: Option<&Binary>) {
     }
 }
 
+/// Reads `data` whole, and then as a peak and a trough if a run of `=` parts it.
+pub fn read_dumps(data: &[u8]) {
+    const PARTING: &[u8] = b"====";
+    read_and_use(data, None);
+    let at = data.windows(PARTING.len()).position(|it| it == PARTING);
+    let parts = at.map(|at| [&data[..at], &data[at + PARTING.len()..]].map(|it| read(it, None)));
+    if let Some([Ok(peak), Ok(trough)]) = parts {
+        let profile = Profile::from_dumps(vec![peak, trough]);
+        classify(&profile);
+        store_and_merge(profile);
+    }
+}
+
 fn describe(profile: &Profile) {
     for (frame, index) in iter::zip(profile.frames(), 0..) {
         profile.function_name(frame.function).map(demangle);
         profile.frame_location(index);
     }
+    profile.write_pprof(io::sink()).expect("a sink takes any write");
+    (profile.write_folded(profile.live_bytes(), io::sink())).expect("a sink takes any write");
     for context in profile.contexts() {
         let outermost = context.stack().iter().max().expect("no stack is empty");
         assert!((*outermost as usize) < profile.frames().len());
@@ -54,7 +69,7 @@ fn store_and_merge(mut profile: Profile) {
     let data = stored(&profile);
     let again = read(&data, None).expect("what was written can be read");
     assert_eq!(stored(&again), data);
-    assert!(again.notes().eq(profile.notes()));
+    assert!(profile.is_dump() || again.notes().eq(profile.notes()));
 
     let (contexts, bytes) = (profile.contexts().len(), profile.total_bytes());
     profile.merge(again);

@@ -14,6 +14,14 @@ pub enum Error {
     /// The project, or its toolchain, cannot be built as asked.
     #[error("{0}")]
     Project(String),
+    /// The sampler cannot be preloaded into a program.
+    #[error("cannot sample {}: {cause}", program.display())]
+    Unsampled {
+        /// The program.
+        program: PathBuf,
+        /// Why, and what to do.
+        cause: &'static str,
+    },
     /// Another program failed, and has said why.
     #[error("{name} failed ({status})")]
     Tool {

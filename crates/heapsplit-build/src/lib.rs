@@ -6,6 +6,7 @@
 //! public API.
 #![doc(hidden)]
 
+pub mod cache;
 #[cfg(target_os = "linux")]
 pub mod cargo;
 #[cfg(target_os = "linux")]
@@ -18,6 +19,9 @@ mod llvm;
 pub mod prerequisites;
 #[cfg(target_os = "linux")]
 pub mod process;
+pub mod samples;
+#[cfg(target_os = "linux")]
+pub mod sampling;
 
 pub use error::Error;
 pub use llvm::{Llvm, Unit, is_bitcode};

@@ -53,10 +53,14 @@ pub enum Field {
     Resident,
     /// The part of that which was in recorded blocks.
     ResidentSeen,
+    /// How many sampled blocks the other sums were estimated from.
+    Samples,
+    /// How many of those were alive at a trough, summed over the falls.
+    SamplesAtTroughs,
 }
 
 /// How many fields this release knows.
-pub const FIELD_COUNT: usize = Field::ResidentSeen as usize + 1;
+pub const FIELD_COUNT: usize = Field::SamplesAtTroughs as usize + 1;
 /// The units in a density of 1.
 pub const DENSITY_SCALE: f64 = 100.0;
 /// The units in a whole run.

@@ -24,6 +24,9 @@ pub use write::encode;
 pub const MAGIC: &[u8] = b"heapsplit.profile\0";
 /// The flag that says that some times were converted from instruction counts.
 pub const NOMINAL_TIME: u64 = 1;
+/// The flag of the sampler's own files. Each frame's `line_offset` is an address in a binary, whose
+/// build id in hexadecimal, a space and its path make up the `name`.
+pub const ADDRESSES: u64 = 2;
 const VERSION: u64 = 1;
 const CHECKSUM_SIZE: usize = 8;
 /// As in LLVM's format, shared tails would let a small file ask for quadratic memory. The writer

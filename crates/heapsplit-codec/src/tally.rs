@@ -3,7 +3,7 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use crate::{Frame, Reader, Sums, encode};
+use crate::{ADDRESSES, Frame, Reader, Sums, encode};
 
 /// A profile that is being put together.
 #[derive(Default)]
@@ -44,8 +44,11 @@ impl<'a> Tally<'a> {
     /// that has a later release's fields, which would be lost.
     #[must_use]
     pub fn merge(&mut self, data: &'a [u8]) -> bool {
-        let is_whole =
-            |it: &Reader<'_>| !it.has_unknown_fields() && it.for_each_context(|_, _| {}).is_ok();
+        let is_whole = |it: &Reader<'_>| {
+            !it.has_unknown_fields()
+                && it.flags & ADDRESSES == 0
+                && it.for_each_context(|_, _| {}).is_ok()
+        };
         let Some(reader) = Reader::new(data).ok().filter(is_whole) else {
             return false;
         };

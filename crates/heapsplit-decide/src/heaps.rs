@@ -26,7 +26,7 @@ pub(crate) fn not_paying(profile: &Profile, choices: &[Choice]) -> Vec<AllocType
         let merged = |&it: &AllocType| if it == heap { AllocType::NotCold } else { it };
         let without: Vec<_> = kept.iter().map(merged).collect();
         let pays = || {
-            is_needed(heap, choices)
+            is_needed(heap, choices, profile.samples() > 0)
                 || saves(profile, &kept, &without)
                 || heap == AllocType::MidLived && saves(profile, &only(heap, &kept), &[])
         };
@@ -46,7 +46,7 @@ fn only(heap: AllocType, types: &[AllocType]) -> Vec<AllocType> {
 }
 
 /// The gains that the model does not show.
-fn is_needed(heap: AllocType, choices: &[Choice]) -> bool {
+fn is_needed(heap: AllocType, choices: &[Choice], is_sampled: bool) -> bool {
     let worth = |counts: &dyn Fn(&&Choice) -> bool| -> f64 {
         let counted = choices.iter().filter(counts);
         counted.map(|it| it.worth as f64).sum()
@@ -56,6 +56,8 @@ fn is_needed(heap: AllocType, choices: &[Choice]) -> bool {
         AllocType::Cold => worth(&|it| it.alloc_type == heap),
         // The mean over all falls hides the few in which these go.
         AllocType::LongLived => worth(&|it| it.reason == Reason::FallsSometimes),
+        // A few small survivors can pin all that falls, and samples miss those.
+        AllocType::MidLived if is_sampled => worth(&|it| it.alloc_type == heap),
         _ => 0.0,
     };
     at_stake > WORTHWHILE * worth(&|_| true)

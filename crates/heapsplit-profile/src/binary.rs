@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use gimli::{EndianSlice, RunTimeEndian, SectionId};
-use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind};
 
 use crate::{Error, base_name};
 
@@ -20,6 +20,10 @@ pub struct Binary {
     code: Vec<Range<u64>>,
     /// Functions, sorted by address.
     symbols: Vec<Symbol>,
+    is_stripped: bool,
+    /// Each segment's bytes in the file, and its address.
+    segments: Vec<(Range<u64>, u64)>,
+    debug_link: Option<String>,
     endian: RunTimeEndian,
     sections: gimli::DwarfSections<Vec<u8>>,
 }
@@ -70,7 +74,8 @@ impl Binary {
             .filter(|section| section.kind() == SectionKind::Text || section.name() == Ok(".text"));
         let functions = file
             .symbols()
-            .filter(|symbol| symbol.kind() == SymbolKind::Text);
+            .chain(file.dynamic_symbols())
+            .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
         let symbols = functions.filter_map(|symbol| {
             let addresses = symbol.address()..symbol.address().saturating_add(symbol.size());
             Some(Symbol {
@@ -80,7 +85,17 @@ impl Binary {
         });
         let mut symbols: Vec<_> = symbols.collect();
         symbols.sort_by_key(|symbol| symbol.addresses.start);
+        let segments = file.segments().map(|segment| {
+            let (start, size) = segment.file_range();
+            (start..start.saturating_add(size), segment.address())
+        });
+        let debug_link = file
+            .gnu_debuglink()?
+            .map(|it| String::from_utf8_lossy(it.0).into());
         Ok(Self {
+            is_stripped: file.symbol_table().is_none(),
+            segments: segments.collect(),
+            debug_link,
             build_id: file.build_id()?.map(<[u8]>::to_vec),
             code: code
                 .map(|section| section.address()..section.address().saturating_add(section.size()))
@@ -97,6 +112,37 @@ impl Binary {
 
     pub(crate) fn build_id(&self) -> Option<&[u8]> {
         self.build_id.as_deref()
+    }
+
+    /// In hexadecimal, or empty.
+    pub(crate) fn build_id_text(&self) -> String {
+        self.build_id
+            .iter()
+            .flatten()
+            .map(|it| format!("{it:02x}"))
+            .collect()
+    }
+
+    pub(crate) fn debug_link(&self) -> Option<&str> {
+        self.debug_link.as_deref()
+    }
+
+    pub(crate) fn is_stripped(&self) -> bool {
+        self.is_stripped
+    }
+
+    pub(crate) fn symbol_count(&self) -> usize {
+        self.symbols.len()
+    }
+
+    pub(crate) fn has_line_tables(&self) -> bool {
+        self.dwarf().units().next().is_ok_and(|it| it.is_some())
+    }
+
+    /// The address of the byte at this offset in the file.
+    pub(crate) fn address_of(&self, offset: u64) -> Option<u64> {
+        let (bytes, address) = self.segments.iter().find(|it| it.0.contains(&offset))?;
+        Some(address.wrapping_add(offset - bytes.start))
     }
 
     pub(crate) fn has_code_at(&self, address: u64) -> bool {

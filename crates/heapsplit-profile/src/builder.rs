@@ -145,6 +145,7 @@ impl ProfileBuilder {
         }
         self.profile.names.append(&mut other.names);
         self.profile.nominal_time |= other.nominal_time;
+        self.profile.is_dump = false;
     }
 
     /// The profile so far.

@@ -1,8 +1,8 @@
 //! Heap profiles: one [`Profile`] type, a reader for each format, and a [`Policy`] that gives
 //! each calling context an [`AllocType`].
 //!
-//! [`read`] takes MemProf profiles (raw, indexed and YAML), DHAT JSON, and the format that
-//! [`Profile::write`] stores. No LLVM program is needed.
+//! [`read`] takes MemProf profiles (raw, indexed and YAML), DHAT JSON, heap dumps (jemalloc and
+//! pprof), the sampler's files, and the format that [`Profile::write`] stores. No LLVM program is needed.
 //!
 //! ```
 //! use heapsplit_profile::{AllocType, Policy};
@@ -26,18 +26,23 @@
 mod binary;
 mod builder;
 mod cursor;
+mod dumps;
 mod error;
 mod falls;
+mod folded;
 mod frame;
 mod measures;
 mod names;
 mod notes;
 mod policy;
+mod pprof;
 mod profile;
 mod read;
 mod shims;
 mod stored;
 mod symbolizer;
+mod symbols;
+mod tag;
 
 pub use binary::Binary;
 pub use builder::ProfileBuilder;
@@ -49,6 +54,8 @@ pub use measures::Measures;
 pub use names::{base_name, demangle, guid, stack_id};
 pub use policy::{Classification, Policy};
 pub use profile::{Context, Profile};
-pub use read::read;
+pub use read::{read, read_with};
 #[doc(hidden)]
 pub use shims::RustShim;
+pub use symbols::Symbols;
+pub use tag::{FunctionTag, without_numbers};

@@ -7,9 +7,15 @@ pub(crate) use heapsplit_codec::{DENSITY_SCALE, FIELD_COUNT, Field, RUN_SHARE_SC
 
 /// What one run measured for one context, as [`ProfileBuilder::add`](crate::ProfileBuilder::add)
 /// takes it. Whatever is not set counts as not measured.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Measures(pub(crate) [u64; FIELD_COUNT]);
+
+impl Default for Measures {
+    fn default() -> Self {
+        Self([0; FIELD_COUNT])
+    }
+}
 
 impl Measures {
     /// `count` blocks of `bytes` bytes in all.

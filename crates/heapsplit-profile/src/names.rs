@@ -67,6 +67,7 @@ pub fn demangle(name: &str) -> String {
     let symbol = base.split_once(".__uniq.").map_or(base, |(stem, _)| stem);
     match demangle_rust(symbol).or_else(|| demangle_cpp(symbol)) {
         Some(readable) => readable + &name[base.len()..],
+        None if symbol.len() < base.len() => symbol.to_owned() + &name[base.len()..],
         None => name.to_owned(),
     }
 }

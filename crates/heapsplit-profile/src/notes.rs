@@ -9,6 +9,10 @@ const LEAST_RESIDENT: f64 = 16.0 * MEBIBYTE;
 /// A profile should have seen at least this share of its process.
 const LEAST_SEEN: f64 = 0.25;
 
+/// With fewer samples than these, no fall stands out from chance, and no ranking of its survivors.
+const LEAST_SAMPLES: u64 = 150;
+const LEAST_SURVIVORS: u64 = 20;
+
 impl Profile {
     /// What the user should know about this profile's gaps, a sentence each.
     pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
@@ -20,6 +24,7 @@ fn notes(profile: &Profile) -> Vec<String> {
     let total = profile.total_bytes();
     let frame = |index: &u32| profile.frames[*index as usize];
     let mut notes = Vec::from_iter(memory_not_seen(profile));
+    notes.extend(too_few_samples(profile));
     let mut note = |applies: &dyn Fn(&Context<'_>) -> bool, text: &str| {
         let bytes = profile
             .contexts()
@@ -38,7 +43,7 @@ fn notes(profile: &Profile) -> Vec<String> {
     // Only our own recorder measures touches, and it has no setting for depth.
     note(
         &|context| context.is_truncated() && context.touched_share().is_some(),
-        "have stacks too deep to record whole, so only their inner frames are used",
+        "have stacks that are too deep, or that lack unwind tables, so only their inner frames are used",
     );
     note(
         &|context| context.is_truncated() && context.touched_share().is_none(),
@@ -56,13 +61,18 @@ fn notes(profile: &Profile) -> Vec<String> {
     {
         note(
             &|context| {
-                context
-                    .stack()
-                    .iter()
-                    .any(|index| frame(index).column == Frame::ABSOLUTE_LINE)
+                context.stack().iter().any(|index| {
+                    frame(index).column == Frame::ABSOLUTE_LINE
+                        && profile.frame_location(*index).is_some()
+                })
             },
             "have frames known only by file and line; for exact ones, pass --binary with a \
              program built with -g, or with -gmlt -fdebug-info-for-profiling",
+        );
+    }
+    if profile.is_dump {
+        notes.push(
+            "one dump shows no fall; give one from a peak, and then one from after it".to_owned(),
         );
     }
     if profile.nominal_time {
@@ -73,6 +83,19 @@ fn notes(profile: &Profile) -> Vec<String> {
         );
     }
     notes
+}
+
+fn too_few_samples(profile: &Profile) -> Option<String> {
+    let (samples, survivors) = (profile.samples(), profile.total(Field::SamplesAtTroughs));
+    let what = match samples {
+        0 => return None,
+        1..LEAST_SAMPLES => format!("there are only {samples} samples, too few to tell what falls"),
+        _ if profile.fall_count() > 0 && survivors < LEAST_SURVIVORS => {
+            format!("only {survivors} samples outlived a fall, too few to tell what pins memory")
+        }
+        _ => return None,
+    };
+    Some(what + "; record a larger load or more peaks, or use the exact recorder")
 }
 
 fn memory_not_seen(profile: &Profile) -> Option<String> {

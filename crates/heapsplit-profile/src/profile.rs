@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use crate::measures::{DENSITY_SCALE, FIELD_COUNT, Field, RUN_SHARE_SCALE};
 use crate::names::TAG_SEPARATOR;
-use crate::{Binary, Frame, Measures, guid};
+use crate::{Binary, Frame, Measures, demangle, guid};
 
 /// The calling contexts of a program's allocations, with what was measured for each.
 ///
 /// No two contexts have the same stack. Stacks that differ only in inline flags are distinct.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Profile {
     pub(crate) frames: Vec<Frame>,
     /// Every context's stack, end to end.
@@ -27,6 +27,23 @@ pub struct Profile {
     pub(crate) locations: BTreeMap<u32, (u32, u32)>,
     /// Whether some times were converted from instruction counts.
     pub(crate) nominal_time: bool,
+    pub(crate) is_dump: bool,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            frames: Vec::new(),
+            stacks: Vec::new(),
+            stack_ends: Vec::new(),
+            columns: [const { Vec::new() }; FIELD_COUNT],
+            names: BTreeMap::new(),
+            files: Vec::new(),
+            locations: BTreeMap::new(),
+            nominal_time: false,
+            is_dump: false,
+        }
+    }
 }
 
 impl Profile {
@@ -65,6 +82,33 @@ impl Profile {
     pub fn frame_location(&self, index: u32) -> Option<(&str, u32)> {
         let &(file, line) = self.locations.get(&index)?;
         Some((&self.files[file as usize], line))
+    }
+
+    /// The function of the frame at `index`, as people read it.
+    pub fn readable_name(&self, index: u32) -> String {
+        match self
+            .frames
+            .get(index as usize)
+            .filter(|&&it| it != Frame::OUTSIDE)
+        {
+            Some(frame) => (self.function_name(frame.function))
+                .map_or_else(|| format!("{:#x}", frame.function), demangle),
+            None => "(outside the binary)".to_owned(),
+        }
+    }
+
+    /// How many sampled blocks its figures are estimated from. It is 0 if every block was counted.
+    pub fn samples(&self) -> u64 {
+        self.total(Field::Samples)
+    }
+
+    /// For each context, its bytes at the mean trough. With no falls, those at the end of a run.
+    pub fn live_bytes(&self) -> impl Iterator<Item = u64> {
+        let (falls, runs) = (self.fall_count(), self.watched_runs().max(1));
+        self.contexts().map(move |it| match falls {
+            0 => it.sum(Field::Surviving) / runs,
+            _ => it.sum(Field::AtTroughs) / falls,
+        })
     }
 
     /// The bytes allocated by all contexts.
@@ -128,6 +172,11 @@ impl<'a> Context<'a> {
     /// The blocks allocated.
     pub fn count(&self) -> u64 {
         self.sum(Field::Count)
+    }
+
+    /// How many of its sampled blocks were alive at the troughs, if it was sampled.
+    pub fn samples_at_troughs(&self) -> Option<u64> {
+        (self.sum(Field::Samples) > 0).then(|| self.sum(Field::SamplesAtTroughs))
     }
 
     /// Whether the stack is known to be cut at the profiler's depth limit. Indexed and YAML

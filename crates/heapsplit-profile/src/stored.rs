@@ -48,7 +48,8 @@ fn encode(profile: &Profile) -> Vec<u8> {
     codec::encode(flags, &frames, contexts, |it| it.measures().0)
 }
 
-pub(crate) fn decode(data: &[u8]) -> Result<Profile, Error> {
+/// Also says whether the frames are still addresses.
+pub(crate) fn decode(data: &[u8]) -> Result<(Profile, bool), Error> {
     let reader = Reader::new(data).map_err(explained)?;
     let mut builder = ProfileBuilder::new();
     let add_frame = |stored: &codec::Frame<'_>| {
@@ -73,7 +74,7 @@ pub(crate) fn decode(data: &[u8]) -> Result<Profile, Error> {
         (profile.names.entry(frame.function)).or_insert_with(|| frame.name.to_owned());
     }
     profile.nominal_time = reader.flags & NOMINAL_TIME != 0;
-    Ok(profile)
+    Ok((profile, reader.flags & codec::ADDRESSES != 0))
 }
 
 fn explained(error: codec::Error) -> Error {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use gimli::{AttributeValue, UnitOffset};
 
 use crate::binary::Slice;
-use crate::{Binary, Error};
+use crate::{Binary, Error, FunctionTag, guid};
 
 /// A unit, parsed when a function in another one first refers to it, as after LTO.
 type LazyUnit<'a> = (
@@ -19,7 +19,7 @@ type LazyUnit<'a> = (
 const MAX_ORIGIN_LINKS: usize = 8;
 
 /// A call as debug info, or a profiler's text, describes it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct SourceFrame {
     pub function: String,
     pub file: String,
@@ -27,6 +27,19 @@ pub(crate) struct SourceFrame {
     pub column: u32,
     pub function_line: Option<u32>,
     pub inline: bool,
+    /// As the source has it, if that is known.
+    pub name: String,
+    pub tag: Option<FunctionTag>,
+}
+
+impl SourceFrame {
+    /// A frame in code that has a symbol and no debug info.
+    pub fn only_named(function: &str) -> Self {
+        Self {
+            function: function.to_owned(),
+            ..Self::default()
+        }
+    }
 }
 
 /// Turns a binary's addresses into source frames.
@@ -62,6 +75,36 @@ impl<'a> Symbolizer<'a> {
         self.try_frames(address).map_err(bad_debug_info)
     }
 
+    /// The same, but in terms that a build by clang can be matched with.
+    pub fn portable_frames(&self, address: u64) -> Result<Vec<SourceFrame>, Error> {
+        let mut frames = self.frames(address)?;
+        let unit = self.lookup.find_dwarf_and_unit(address).skip_all_loads();
+        let producer = unit.and_then(|unit| {
+            let entry = unit.entry(unit.header.root_offset()).ok()?;
+            unit.attr_string(entry.attr_value(gimli::DW_AT_producer)?)
+                .ok()
+        });
+        let is_from = |start: &[u8]| producer.is_some_and(|it| it.starts_with(start));
+        for frame in &mut frames {
+            if frame.file.ends_with(".rs") {
+                let folder = frame.file.rsplit_once("/src/").map_or("", |it| it.0);
+                frame.tag = Some(FunctionTag::new(&frame.name, folder));
+            }
+            // GCC puts a call in another column than clang.
+            frame.column *= u32::from(!is_from(b"GNU "));
+            if is_from(b"GNU C++") {
+                frame.tag = Some(FunctionTag::of_cpp(&frame.name));
+                // It gives no symbol for a function that only its own file can call, such as a lambda.
+                if frame.function == frame.name && frame.name != "main" {
+                    let file = frame.file.rsplit('/').next().unwrap_or_default();
+                    let place = format!("{file}:{}", frame.function_line.unwrap_or(0));
+                    frame.function += &format!(".__uniq.{}", guid(place.as_bytes()));
+                }
+            }
+        }
+        Ok(frames)
+    }
+
     fn try_frames(&self, address: u64) -> gimli::Result<Vec<SourceFrame>> {
         let mut frames = Vec::new();
         let Some(unit) = self.lookup.find_dwarf_and_unit(address).skip_all_loads() else {
@@ -75,22 +118,28 @@ impl<'a> Symbolizer<'a> {
                 (None, Some(symbol)) => symbol.to_owned(),
                 (None, None) => return Ok(Vec::new()),
             };
-            let function_line = match frame.dw_die_offset {
-                Some(entry) => self.first_line(unit.unit, entry)?,
-                None => None,
+            let inherited = |name| match frame.dw_die_offset {
+                Some(entry) => self.inherited(unit.unit, entry, name),
+                None => Ok(None),
             };
+            let function_line =
+                inherited(gimli::DW_AT_decl_line)?.and_then(|it| it.1.udata_value());
             let location = frame.location.as_ref();
+            let file = location.and_then(|it| it.file).unwrap_or_default();
+            let name = inherited(gimli::DW_AT_name)?;
+            let name = name.and_then(|(unit, name)| self.dwarf.attr_string(unit, name).ok());
             let line = location.and_then(|location| location.line).unwrap_or(0);
             let column = location.and_then(|location| location.column);
             frames.push(SourceFrame {
                 function,
-                file: location
-                    .and_then(|location| location.file)
-                    .unwrap_or_default()
-                    .to_owned(),
+                file: file.to_owned(),
+                name: name
+                    .map(|it| it.to_string_lossy().into())
+                    .unwrap_or_default(),
+                tag: None,
                 line,
                 column: column.filter(|_| line != 0).unwrap_or(0),
-                function_line,
+                function_line: function_line.map(|line| line as u32),
                 inline: true,
             });
         }
@@ -100,16 +149,17 @@ impl<'a> Symbolizer<'a> {
         Ok(frames)
     }
 
-    /// The line where a function is declared, which addr2line does not report.
-    fn first_line<'s>(
+    /// An attribute of a function that addr2line does not report, and the unit that it is in.
+    fn inherited<'s>(
         &'s self,
         mut unit: &'s gimli::Unit<Slice<'a>>,
         mut offset: UnitOffset,
-    ) -> gimli::Result<Option<u32>> {
+        name: gimli::DwAt,
+    ) -> gimli::Result<Option<(&'s gimli::Unit<Slice<'a>>, AttributeValue<Slice<'a>>)>> {
         for _ in 0..MAX_ORIGIN_LINKS {
             let entry = unit.entry(offset)?;
-            if let Some(line) = entry.attr_value(gimli::DW_AT_decl_line) {
-                return Ok(line.udata_value().map(|line| line as u32));
+            if let Some(value) = entry.attr_value(name) {
+                return Ok(Some((unit, value)));
             }
             let origin = entry.attr_value(gimli::DW_AT_abstract_origin);
             match origin.or_else(|| entry.attr_value(gimli::DW_AT_specification)) {

@@ -135,6 +135,7 @@ impl Listing<'_> {
                 "{name} at {}:{line}",
                 file.rsplit('/').next().unwrap_or(file)
             ),
+            None if frame.column == Frame::ABSOLUTE_LINE => name,
             None => format!(
                 "{name} at line {:+}, column {}",
                 frame.line_offset.cast_signed(),

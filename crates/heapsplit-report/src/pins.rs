@@ -12,6 +12,7 @@ use crate::place::Place;
 use crate::units::Bytes;
 
 const NAME_LENGTH: usize = 60;
+const STANDARD_NAMES: &[&str] = &["(", "0x", "std::", "core::", "alloc::", "__gnu_cxx::"];
 
 /// The contexts that pin memory from one place in the source. Sizes are means over the falls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,7 +108,9 @@ fn authors(profile: &Profile) -> Vec<Author> {
     let program = program.filter(|it| it.ends_with("::"));
     let author = |place: &Place| {
         let (name, file) = (place.function.trim_start_matches('<'), &place.file);
-        let is_standard = file.is_empty()
+        // Without line tables, only the name says whose a function is.
+        let is_standard = file.is_empty() && STANDARD_NAMES.iter().any(|it| name.starts_with(it))
+            || file.starts_with("/rustc/")
             || file.starts_with("library/")
             || file.contains("/rustlib/")
             || file.contains("include/c++/")

@@ -2,7 +2,7 @@
 
 use heapsplit_decide::Matching;
 use heapsplit_graph::{CallId, FunctionId, Node};
-use heapsplit_profile::{Frame, Profile, demangle};
+use heapsplit_profile::{Profile, demangle};
 use serde::{Deserialize, Serialize};
 
 use crate::names::printable;
@@ -37,14 +37,8 @@ impl Place {
     }
 
     pub fn of_frame(profile: &Profile, index: u32) -> Self {
-        let frame = profile.frames()[index as usize];
-        let name = match profile.function_name(frame.function) {
-            _ if frame == Frame::OUTSIDE => "(outside the binary)".to_owned(),
-            Some(name) => demangle(name),
-            None => format!("{:#x}", frame.function),
-        };
         let (file, line) = profile.frame_location(index).unwrap_or_default();
-        Self::new(name, file, line)
+        Self::new(profile.readable_name(index), file, line)
     }
 
     /// The file's name and the line, to follow the function.

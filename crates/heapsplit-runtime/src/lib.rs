@@ -20,6 +20,12 @@ pub const HEADER: &str = include_str!("../include/heapsplit.h");
 /// The environment variable that names the file which the recorder adds its run to.
 pub const PROFILE_VARIABLE: &str = "HEAPSPLIT_PROFILE";
 
+/// The environment variable that names the folder which the sampler writes its files to.
+pub const SAMPLES_VARIABLE: &str = "HEAPSPLIT_SAMPLES";
+
+/// The environment variable that gives the seconds between two writes of a running program's profile.
+pub const EVERY_VARIABLE: &str = "HEAPSPLIT_EVERY_SECONDS";
+
 /// The environment variable that makes the heaps report their bytes at exit: `1` for standard
 /// error, or a file to append to.
 pub const STATS_VARIABLE: &str = "HEAPSPLIT_STATS";
@@ -36,6 +42,8 @@ pub enum Runtime {
     Recorder,
     /// Keeps a heap for each kind of memory.
     Heaps,
+    /// Samples a Rust program's allocations, and leaves them to its own allocator.
+    Sampler,
 }
 
 /// Which allocation functions a runtime replaces.
@@ -54,6 +62,9 @@ macro_rules! built {
     };
 }
 
+/// The sampler as a library to preload. It is empty if this platform has no runtime.
+pub const SAMPLER_LIBRARY: &[u8] = built!("sampler.so");
+
 impl Runtime {
     /// One relocatable object file, or `None` if this platform has no runtime.
     ///
@@ -64,6 +75,7 @@ impl Runtime {
             (Self::Recorder, Language::C) => built!("recorder-c.o"),
             (Self::Heaps, Language::Rust) => built!("heaps-rust.o"),
             (Self::Heaps, Language::C) => built!("heaps-c.o"),
+            (Self::Sampler, _) => built!("sampler.o"),
         };
         (!object.is_empty()).then_some(object)
     }

@@ -24,6 +24,8 @@ mod messages;
 #[cfg(target_os = "linux")]
 mod pipeline;
 mod planning;
+#[cfg(target_os = "linux")]
+mod record;
 mod reporting;
 mod show;
 #[cfg(target_os = "linux")]
@@ -45,12 +47,15 @@ use messages::tell;
     propagate_version = true,
     after_help = "\
 Examples:
+  heapsplit record -- ./server
   heapsplit clone app.ll --profile app.memprofdata -o split.ll
   heapsplit verify app.ll split.ll --profile app.memprofdata
 
 Exit status: 0 done, 1 bad input or a failed check, 2 usage."
 )]
 enum Command {
+    #[cfg(target_os = "linux")]
+    Record(record::Args),
     Clone(clone::Args),
     Verify(verify::Args),
     Explain(explain::Args),
@@ -91,6 +96,8 @@ pub fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     huge_pages::map_large_tables();
     exit_code(match Command::parse_from(arguments()) {
+        #[cfg(target_os = "linux")]
+        Command::Record(args) => record::run(&args),
         Command::Clone(args) => clone::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Explain(args) => explain::run(&args),

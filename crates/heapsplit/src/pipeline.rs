@@ -12,6 +12,8 @@ use crate::splitting::Split;
 /// Which program to make.
 pub(crate) enum Mode<'a> {
     Record,
+    /// Only for Rust.
+    Sample,
     NoHints,
     Use(Split<'a>),
 }
@@ -20,6 +22,7 @@ impl Mode<'_> {
     pub fn runtime(&self) -> Runtime {
         match self {
             Self::Record => Runtime::Recorder,
+            Self::Sample => Runtime::Sampler,
             Self::NoHints | Self::Use(..) => Runtime::Heaps,
         }
     }
@@ -41,6 +44,10 @@ impl Pipeline<'_> {
             Mode::Record => {
                 module.write_recording(&self.settings, &mut rewritten)?;
                 "with the recorder"
+            }
+            Mode::Sample => {
+                module.write_sampling(&mut rewritten)?;
+                "with the sampler"
             }
             Mode::NoHints => {
                 module.write_unsplit(&self.settings, &mut rewritten)?;

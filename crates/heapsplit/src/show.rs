@@ -17,6 +17,8 @@ use crate::reporting::write_outlook;
 #[command(after_help = "\
 Examples:
   heapsplit show heapsplit.profile
+  heapsplit show heapsplit.samples --pprof heap.pb.gz
+  heapsplit show jeprof.peak.heap jeprof.after.heap
   heapsplit show memprof.profraw.1234 --binary app.instrumented --type cold --full
 
 Lifetime and density (accesses per byte per second) are means over a context's blocks.")]
@@ -24,7 +26,7 @@ pub(crate) struct Args {
     /// Profiles in any supported format, or - for stdin; several are summed
     #[arg(required = true, value_name = "PROFILE")]
     profiles: Vec<PathBuf>,
-    /// The profiled executable: needed for a raw profile, and names an indexed one's functions
+    /// The profiled executable or its debug file; for samples, also a folder of such files
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
     /// How many contexts to list
@@ -43,8 +45,29 @@ pub(crate) struct Args {
     /// Write the falls, what pins memory and the estimate as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write the allocated, live and pinned bytes for pprof
+    #[arg(long, value_name = "FILE")]
+    pprof: Option<PathBuf>,
+    /// Write folded stacks, for a flame graph
+    #[arg(long, value_name = "FILE")]
+    folded: Option<PathBuf>,
+    /// Which bytes the folded stacks count
+    #[arg(
+        long,
+        value_name = "BYTES",
+        default_value = "allocated",
+        requires = "folded"
+    )]
+    folded_bytes: Counted,
     #[command(flatten)]
     policy: PolicyArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Counted {
+    Allocated,
+    Live,
+    Pinned,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -59,10 +82,26 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         frames: (!args.full).then_some(args.frames),
         only: args.only.as_deref(),
     };
-    files::print(|out| {
-        listing.write(out)?;
-        outlook.iter().try_for_each(|it| writeln!(out, "\n{it}"))
-    })?;
+    if ![&args.pprof, &args.folded].contains(&&Some("-".into())) {
+        files::print(|out| {
+            listing.write(out)?;
+            outlook.iter().try_for_each(|it| writeln!(out, "\n{it}"))
+        })?;
+    }
+    if let Some(path) = &args.pprof {
+        files::write(path, |out| profile.write_pprof(out))?;
+    }
+    if let Some(path) = &args.folded {
+        let contexts = profile.contexts().zip(profile.live_bytes());
+        let values = contexts.map(|(context, live)| match args.folded_bytes {
+            Counted::Allocated => context.bytes(),
+            Counted::Live => live,
+            Counted::Pinned => {
+                context.falls().unwrap_or_default().pinned / profile.fall_count().max(1)
+            }
+        });
+        files::write(path, |out| profile.write_folded(values, out))?;
+    }
     write_outlook(outlook.as_ref(), args.json.as_deref())?;
     profile
         .notes()

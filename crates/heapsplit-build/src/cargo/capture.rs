@@ -73,12 +73,22 @@ impl Capture {
     }
 
     /// Links `objects` in place of the module. `output` is replaced only on success.
-    pub fn link(&self, objects: &[&Path], libraries: &[&str], output: &Path) -> Result<(), Error> {
+    pub fn link(
+        &self,
+        objects: &[&Path],
+        libraries: &[&str],
+        output: &Path,
+        may_strip: bool,
+    ) -> Result<(), Error> {
         let linked = self.folder.join("linked");
         let mut linker = Command::new(&self.settings.linker);
         linker.current_dir(&self.working_folder);
         linker.env("PATH", &self.search_path);
-        linker.args(&self.before).args(objects).args(&self.after);
+        let after = self
+            .after
+            .iter()
+            .filter(|it| may_strip || !it.starts_with("-Wl,--strip-"));
+        linker.args(&self.before).args(objects).args(after);
         output_of(linker.args(libraries).arg("-o").arg(&linked))?;
         fs::rename(&linked, output).map_err(at(output))
     }

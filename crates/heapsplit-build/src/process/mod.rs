@@ -4,7 +4,7 @@
 mod group;
 
 use std::ffi::{c_int, c_void};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
@@ -16,6 +16,72 @@ static CHILD: AtomicI32 = AtomicI32::new(0);
 
 /// Runs a program to its end. Meanwhile SIGINT and SIGTERM go to it, and do not end this process.
 pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
+    let (mut child, _handlers) = spawn_passing(command, &[libc::SIGINT, libc::SIGTERM])?;
+    child.wait()
+}
+
+/// Stands in for a program until it ends: it gets the signals that people send to services. `meanwhile`
+/// is called many times a second.
+pub fn stand_in_for(command: &mut Command, mut meanwhile: impl FnMut()) -> io::Result<ExitStatus> {
+    use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+    // SAFETY: this only has orphans become our children, for `has_children` to see.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1_u64, 0_u64, 0_u64, 0_u64) };
+    let signals = [
+        SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH,
+    ];
+    let (child, _handlers) = spawn_passing(command, &signals)?;
+    loop {
+        match reap() {
+            Ok(Some((id, status))) if id == child.id() => return Ok(status),
+            Ok(Some(_orphan)) => continue,
+            Ok(None) => std::thread::sleep(Duration::from_millis(20)),
+            Err(error) => return Err(error),
+        }
+        meanwhile();
+    }
+}
+
+/// Whether a program that we stood in for has left processes running, as a daemon does.
+pub fn has_children() -> bool {
+    std::iter::repeat_with(reap)
+        .find(|it| !matches!(it, Ok(Some(_))))
+        .is_some_and(|it| it.is_ok())
+}
+
+/// Any child that has ended. It fails if there are no children.
+fn reap() -> io::Result<Option<(u32, ExitStatus)>> {
+    let mut status = 0;
+    // SAFETY: the call only fills in the status.
+    match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+        -1 => Err(io::Error::last_os_error()),
+        id => Ok((id > 0).then(|| (id as u32, ExitStatus::from_raw(status)))),
+    }
+}
+
+/// Ends this process as another one ended, by its signal if it had one.
+pub fn end_as(status: ExitStatus) -> ! {
+    if let Some(signal) = status.signal() {
+        // SAFETY: the default action is always valid. The core that matters is the program's.
+        unsafe {
+            libc::prctl(libc::PR_SET_DUMPABLE, 0_u64, 0_u64, 0_u64, 0_u64);
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
+    std::process::exit(status.code().unwrap_or(1))
+}
+
+/// Whether a folder's file system lets libraries be loaded from it.
+pub(crate) fn may_hold_code(folder: &std::path::Path) -> bool {
+    let path = std::ffi::CString::new(folder.as_os_str().as_encoded_bytes()).unwrap_or_default();
+    // SAFETY: all zeros is a valid value, which the call fills in.
+    unsafe {
+        let mut status: libc::statvfs = mem::zeroed();
+        libc::statvfs(path.as_ptr(), &mut status) == 0 && status.f_flag & libc::ST_NOEXEC == 0
+    }
+}
+
+fn spawn_passing(command: &mut Command, signals: &[c_int]) -> io::Result<(Child, Handlers)> {
     extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
         // SAFETY: the kernel passes a valid `info`, and `kill` is safe in a handler.
         unsafe {
@@ -25,10 +91,9 @@ pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
             }
         }
     }
-    let mut child = command.spawn()?;
+    let child = command.spawn()?;
     CHILD.store(child.id() as i32, Ordering::Relaxed);
-    let _handlers = Handlers::install(&[libc::SIGINT, libc::SIGTERM], pass_on);
-    child.wait()
+    Ok((child, Handlers::install(signals, pass_on)))
 }
 
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);

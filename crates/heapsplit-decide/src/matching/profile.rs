@@ -75,7 +75,11 @@ pub(super) fn read(
         )?;
         collector.stopped_at(stopped_at);
     }
-    let unlisted = salvage.map_or(Unlisted::Free, |it| it.unlisted());
+    // Samples miss the small contexts, which may be the busiest of all.
+    let unlisted = match profile.samples() > 0 && types.contains(&AllocType::Cold) {
+        true => Unlisted::NotCold,
+        false => salvage.map_or(Unlisted::Free, |it| it.unlisted()),
+    };
     Ok(collector.finish(numbering, unlisted))
 }
 

@@ -10,6 +10,7 @@ mod global_allocator;
 mod jumps;
 mod libraries;
 pub(crate) mod reach;
+mod sampling;
 pub(crate) mod shims;
 mod table;
 mod underlying;

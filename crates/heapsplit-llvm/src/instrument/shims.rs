@@ -11,7 +11,7 @@ use crate::module::Call;
 
 /// The runtime's function for a shim.
 #[derive(Clone, Copy)]
-pub(crate) struct Replacement(RustShim);
+pub(crate) struct Replacement(pub RustShim);
 
 impl Replacement {
     /// The one that a call goes to. A `musttail` call cannot gain an argument, so it has none.
@@ -26,7 +26,7 @@ impl Replacement {
     }
 
     /// The shim's result and parameters.
-    fn signature(self) -> (&'static str, &'static str) {
+    pub fn signature(self) -> (&'static str, &'static str) {
         match self.0 {
             RustShim::Alloc | RustShim::AllocZeroed => ("ptr", "i64 %size, i64 %align"),
             RustShim::Realloc => ("ptr", "ptr %block, i64 %old, i64 %align, i64 %size"),

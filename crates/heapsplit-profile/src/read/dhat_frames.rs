@@ -238,6 +238,7 @@ fn as_printed(printed: &[&Printed<'_>]) -> Vec<SourceFrame> {
             column: 0,
             function_line: None,
             inline: index + 1 < printed.len(),
+            ..SourceFrame::default()
         })
     };
     printed.iter().enumerate().filter_map(source).collect()

@@ -3,30 +3,45 @@
 mod dhat;
 mod dhat_frames;
 mod indexed;
+mod jemalloc;
 mod load_bias;
 mod raw;
 mod records;
-mod stacks;
+mod samples;
+pub(crate) mod stacks;
 mod yaml;
 mod yaml_syntax;
 
-use crate::{Binary, Error, Profile, stored};
+use crate::{Binary, Error, Profile, Symbols, pprof, stored};
 
 /// Reads a profile in any supported format.
 ///
 /// A raw MemProf profile needs the `binary` that wrote it. DHAT's frames are exact with it, and
-/// known only by file and line without it. The other formats ignore it: see
-/// [`Profile::add_names`].
+/// known only by file and line without it. Addresses in other formats are looked up by [`Symbols`],
+/// and for MemProf's other formats, see [`Profile::add_names`].
 pub fn read(data: &[u8], binary: Option<&Binary>) -> Result<Profile, Error> {
+    read_with(data, &mut Symbols::new(binary))
+}
+
+/// The same, with binaries that are opened only once for many profiles, and notes on what they lack.
+pub fn read_with(data: &[u8], symbols: &mut Symbols<'_>) -> Result<Profile, Error> {
+    let binary = symbols.given();
     let text = data.strip_prefix(b"\xef\xbb\xbf").unwrap_or(data);
     if data.starts_with(stored::MAGIC) {
-        stored::decode(data)
+        match stored::decode(data)? {
+            (raw, true) => samples::resolve(&raw, symbols),
+            (profile, false) => Ok(profile),
+        }
     } else if data.starts_with(&indexed::MAGIC) {
         indexed::read(data)
     } else if data.starts_with(&raw::MAGIC) {
         raw::read(data, binary)
     } else if text.trim_ascii_start().starts_with(b"{") {
         dhat::read(text, binary)
+    } else if text.trim_ascii_start().starts_with(jemalloc::MAGIC) {
+        jemalloc::read(text, symbols)
+    } else if pprof::may_be_pprof(data) {
+        pprof::read(data, symbols)
     } else if yaml::is_yaml(text) {
         yaml::read(text)
     } else {
@@ -47,6 +62,8 @@ fn what_it_is(data: &[u8]) -> &'static str {
         [0x81, b'r', b'f', b'o', b'r', b'p', b'l', 0xff, ..] => {
             "it holds execution counts; build with -fmemory-profile to record the heap"
         }
-        _ => "expected MemProf (raw, indexed or YAML), DHAT JSON or heapsplit.profile",
+        _ => {
+            "expected MemProf (raw, indexed or YAML), DHAT JSON, a heap dump (jemalloc or pprof) or heapsplit.profile"
+        }
     }
 }

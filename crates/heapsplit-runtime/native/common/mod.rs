@@ -1,25 +1,22 @@
-//! What both runtimes share. Each provides `crate::blocks`, which the entry points call.
+//! What the two runtimes that allocate share. Each provides `crate::blocks`, which the entry points call.
 
 #![allow(dead_code, reason = "each runtime uses a part")]
 
+#[path = "../base/mod.rs"]
+mod base;
 mod entry;
 pub mod mapped;
-pub mod masks;
 pub mod mimalloc;
-pub mod output;
-pub mod patience;
 pub mod residency;
 pub mod standstill;
-pub mod sys;
 mod tuning;
 pub mod usage;
 
-pub use output::{Lossy, describe, die, warn};
+pub(crate) use base::*;
 
 pub const HEAP_COUNT: usize = heapsplit_heaps::Heap::ALL.len();
 /// What `malloc` aligns to, for blocks at least this large.
 pub const NATURAL_ALIGNMENT: usize = 16;
-pub const PAGE_SIZE: usize = 4096;
 
 /// Defines a zeroed thread-local `$symbol` that rewritten modules can name, and a function that
 /// gives its address. Stable Rust has no other thread-local storage without `std`.
@@ -82,18 +79,6 @@ macro_rules! export {
 }
 pub(crate) use export;
 
-/// Has the loader call `$function` from an array of constructors or destructors.
-macro_rules! run_from {
-    ($section:literal, $function:ident) => {
-        const _: () = {
-            #[used]
-            #[unsafe(link_section = $section)]
-            static ENTRY: extern "C" fn() = $function;
-        };
-    };
-}
-pub(crate) use run_from;
-
 /// Has the loader call `$function` before any constructor, with the environment readable.
 macro_rules! run_first {
     ($function:path) => {
@@ -109,10 +94,3 @@ macro_rules! run_first {
     };
 }
 pub(crate) use run_first;
-
-// Only the real build aborts. The one for Clippy may have `std`, with a handler of its own.
-#[cfg(panic = "abort")]
-#[panic_handler]
-fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
-    die(format_args!("internal error in the runtime: {info}"))
-}

@@ -5,8 +5,9 @@ use core::ffi::c_void;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
 
+use crate::common::threading;
 use crate::common::{describe, standstill, sys, warn};
-use crate::{activity, arenas, cold, gate, metrics, pools, thread, threading};
+use crate::{activity, arenas, cold, gate, metrics, pools, thread};
 
 /// In milliseconds, as are all times here. An idle thread is swept within two ticks.
 const TICK: u64 = 250;

@@ -25,9 +25,10 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicUsize, compiler_fence};
 
 use crate::common::mimalloc::*;
+use crate::common::threading;
 use crate::common::{HEAP_COUNT, standstill, sys};
 use crate::fast::Fast;
-use crate::{activity, registry, threading};
+use crate::{activity, registry};
 
 /// Threads beyond this number have no gate, and are never swept.
 const CAPACITY: usize = 1 << 15;

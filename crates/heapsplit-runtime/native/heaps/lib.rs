@@ -18,7 +18,5 @@ mod pauses;
 mod pools;
 mod purging;
 mod registry;
-mod setting;
 mod stats;
 mod thread;
-mod threading;

@@ -6,16 +6,14 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
 use heapsplit_heaps::Heap;
-use rustix::fd::AsFd;
 use rustix::fs::{self, Mode, OFlags};
 use rustix::io::{Errno, Result};
 use rustix::process::{Pid, test_kill_process};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::common::output::{self, Path, Text};
-use crate::common::patience::Patience;
+use crate::common::setting::Setting;
 use crate::common::{Lossy, describe, sys, usage, warn};
-use crate::setting::Setting;
 
 const DEFAULT_SECONDS: u32 = 10;
 /// A file that has missed this many writes is free for another process to take over.
@@ -125,21 +123,7 @@ fn write_unless_taken(path: &CStr) -> Result<()> {
     if is_taken(path) == Some(true) {
         return Ok(());
     }
-    let (text, mut draft) = (text(), Path::new());
-    (draft.push(path.to_bytes()))
-        .and_then(|()| write!(draft, ".{}.tmp", sys::process_id()))
-        .map_err(|_| Errno::NAMETOOLONG)?;
-    let draft = draft.as_c_str();
-    _ = fs::unlink(draft);
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    let file = fs::open(draft, flags, Mode::from_raw_mode(0o666))?;
-    output::write_all(
-        file.as_fd(),
-        text.as_c_str().to_bytes(),
-        &mut Patience::new(0),
-    )
-    .and_then(|()| fs::rename(draft, path))
-    .inspect_err(|_| _ = fs::unlink(draft))
+    output::replace(path, text().as_c_str().to_bytes())
 }
 
 fn text() -> Text<2048> {

@@ -21,6 +21,7 @@ const EPOCH_WORK_DIVISOR: u64 = 5;
 /// The run's last epochs are its teardown. Blocks that are freed then count as survivors.
 pub const TEARDOWN_EPOCHS: u64 = 2;
 
+static RAN_BEFORE: AtomicU64 = AtomicU64::new(0);
 static BYTES: AtomicU64 = AtomicU64::new(0);
 static WORK: AtomicU64 = AtomicU64::new(0);
 static WINDOW: AtomicU64 = AtomicU64::new(0);
@@ -69,7 +70,13 @@ pub fn millis() -> u32 {
 
 /// The CPU time of all threads.
 pub fn running_millis() -> u32 {
-    sys::milliseconds_on(ClockId::ProcessCPUTime) as u32
+    (sys::milliseconds_on(ClockId::ProcessCPUTime) as u32)
+        .wrapping_add(RAN_BEFORE.load(Relaxed) as u32)
+}
+
+/// The kernel starts that time again in a copy of the process, which must go on from the original's.
+pub fn run_on_from(millis: u32) {
+    RAN_BEFORE.store(millis.into(), Relaxed);
 }
 
 pub fn reported_bytes() -> u64 {

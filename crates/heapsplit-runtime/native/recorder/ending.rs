@@ -1,17 +1,13 @@
 //! Writing the profile, however the process ends. A signal can interrupt any of the recorder, so
 //! nothing here relies on getting its lock, or allocates from mimalloc.
 
-use alloc::vec::Vec;
 use core::ffi::{CStr, c_char};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr};
 
-use heapsplit_codec::{FIELD_COUNT, Field, Frame, Sums, Tally};
-
 use crate::common::patience::{self, Patience};
-use crate::common::{masks, run_from, standstill, sys, warn};
-use crate::sites::Sites;
-use crate::{census, clock, contexts, falls, file, header, live, resident, shadow, thread, totals};
+use crate::common::{masks, run_from, sys};
+use crate::{file, gathering, snapshots};
 
 /// In milliseconds: how long the file may keep the writer waiting, and the writer another thread.
 const WRITERS_PATIENCE: u64 = 10_000;
@@ -30,7 +26,9 @@ pub fn note_process() {
 }
 
 pub fn choose_destination() {
-    PATH.store(file::destination().into_raw(), Relaxed);
+    let path = file::destination();
+    snapshots::configure(&path);
+    PATH.store(path.into_raw(), Relaxed);
 }
 
 run_from!(".fini_array.00102", heapsplit_record_finish);
@@ -53,18 +51,11 @@ pub fn finish(is_urgent: bool) {
             return wait_for_writer(is_urgent);
         }
         let mut patience = Patience::new(WRITERS_PATIENCE);
-        match (!is_idle_child()).then(Sites::read) {
-            // SAFETY: `choose_destination` leaked this string.
-            Some(Ok(sites)) => file::add_run(
-                unsafe { CStr::from_ptr(path) },
-                gather(sites),
-                &mut patience,
-            ),
-            Some(Err(_)) => warn(format_args!(
-                "the program's table of calls is damaged; build it again"
-            )),
-            None => {}
-        }
+        // SAFETY: `choose_destination` leaked this string.
+        let path = unsafe { CStr::from_ptr(path) };
+        snapshots::replace_by(|| {
+            gathering::run().is_some_and(|it| file::add_run(path, it, &mut patience))
+        });
         WRITTEN.store(true, Release);
     });
 }
@@ -75,59 +66,4 @@ fn wait_for_writer(is_urgent: bool) {
     while !WRITTEN.load(Acquire) && patience.check_own().is_ok() {
         sys::sleep_for(patience::STEP);
     }
-}
-
-/// A child that only starts another program says nothing about the heap.
-fn is_idle_child() -> bool {
-    header::has_inherited() && run_bytes() == 0 && clock::covered_work() <= 2
-}
-
-fn run_bytes() -> u64 {
-    clock::reported_bytes() + thread::all().map(|it| it.bytes.unreported()).sum::<u64>()
-}
-
-/// Other threads wait meanwhile, or a block that one freed could count twice or not at all.
-fn gather(sites: Sites) -> Tally<'static> {
-    thread::stop_others();
-    resident::measure(thread::unreported_live);
-    falls::finish();
-    thread::all().for_each(|it| it.totals.flush());
-    let (run_bytes, now) = (run_bytes(), clock::millis());
-    live::for_each(|address, header| {
-        let usage = shadow::usage(address, header.size(), false);
-        totals::of(header.context()).add_block(header, &usage, run_bytes, now);
-    });
-    let profile = spell_out(sites, run_bytes);
-    standstill::end();
-    profile
-}
-
-fn spell_out(mut sites: Sites, run_bytes: u64) -> Tally<'static> {
-    let (mut profile, mut stack) = (Tally::default(), Vec::new());
-    for context in 0..contexts::count() {
-        let totals = totals::of(context);
-        if totals.is_used() || census::sums(context).any(|it| it.1 != 0) {
-            let is_cut = sites.spell(context as u32, &mut profile, &mut stack);
-            let fields = totals.fields(run_bytes, is_cut, sites.ends_in_library(context as u32));
-            profile.add(&stack, &sums_of(fields.chain(census::sums(context))));
-        }
-    }
-    // Any one context can carry the run's own figures. A program may have allocated nothing at all.
-    if stack.is_empty() && resident::fields().next().is_some() {
-        stack.push(profile.intern(Frame::default()));
-    }
-    if !stack.is_empty() {
-        let counts = [
-            (Field::WatchedRuns, 1),
-            (Field::Falls, census::fall_count()),
-        ];
-        profile.add(&stack, &sums_of(resident::fields().chain(counts)));
-    }
-    profile
-}
-
-fn sums_of(fields: impl Iterator<Item = (Field, u64)>) -> Sums {
-    let mut sums = [0; FIELD_COUNT];
-    fields.for_each(|(field, sum)| sums[field as usize] = sum);
-    sums
 }

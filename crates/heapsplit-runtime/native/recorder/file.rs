@@ -22,7 +22,8 @@ pub fn destination() -> CString {
     output::absolute(name).map_or(name.into(), |it| it.as_c_str().into())
 }
 
-pub fn add_run(path: &CStr, profile: Tally<'static>, patience: &mut Patience) {
+/// Says whether it could.
+pub fn add_run(path: &CStr, profile: Tally<'static>, patience: &mut Patience) -> bool {
     patience.renew();
     let written = match fs::stat(path).map(|it| FileType::from_raw_mode(it.st_mode)) {
         Ok(FileType::RegularFile) | Err(_) => update(&follow_links(path.into()), profile, patience),
@@ -39,6 +40,7 @@ pub fn add_run(path: &CStr, profile: Tally<'static>, patience: &mut Patience) {
             )),
         }
     }
+    written.is_ok()
 }
 
 /// No call may block, since signals cannot interrupt it.

@@ -41,6 +41,10 @@ mod falls;
 mod resident;
 mod thread;
 
+mod gathering;
+
+mod snapshots;
+
 mod ending;
 
 mod signals;

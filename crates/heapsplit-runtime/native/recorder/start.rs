@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use crate::common::{mimalloc, run_first, run_from, standstill, sys};
 use crate::{
     arena, census, clock, contexts, ending, falls, header, lock, resident, scratch, shadow,
-    signals, space, thread, totals, unseen,
+    signals, snapshots, space, thread, totals, unseen,
 };
 
 static STARTED: AtomicBool = AtomicBool::new(false);
@@ -38,6 +38,7 @@ run_from!(".init_array.00100", prepare_ending);
 extern "C" fn prepare_ending() {
     ending::choose_destination();
     signals::start();
+    snapshots::start();
 }
 
 extern "C" fn before_fork() {
@@ -70,4 +71,5 @@ extern "C" fn in_child() {
     totals::clear();
     falls::restart();
     resident::restart();
+    snapshots::start();
 }

@@ -1,6 +1,6 @@
 //! Both runtimes behave as glibc's own `malloc` does.
 
-use heapsplit_runtime::Runtime;
+use heapsplit_runtime::{Runtime, SAMPLER_LIBRARY};
 
 use crate::{BOTH, IN_FILE, Program};
 
@@ -21,6 +21,18 @@ fn a_seeded_mix_of_the_whole_family_gives_the_same_on_glibc_and_on_both_runtimes
             );
         }
     }
+}
+
+#[test]
+fn the_sampler_changes_nothing_in_that_mix() {
+    let program = Program::build_on(None, include_str!("differential.c"), &[]);
+    std::fs::write(program.0.path().join("sampler.so"), SAMPLER_LIBRARY).unwrap();
+    for seed in ["1", "2", "3"] {
+        let expected = program.run(seed, &[]);
+        let sampled = program.run(seed, &[("LD_PRELOAD", "./sampler.so")]);
+        assert!(sampled == expected, "seed {seed}: {}", sampled.1);
+    }
+    assert_eq!(program.shell("ls heapsplit.samples | wc -l").0, "3\n");
 }
 
 #[test]

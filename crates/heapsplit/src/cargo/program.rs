@@ -29,8 +29,15 @@ pub(super) struct Linked {
 }
 
 impl Program {
-    /// Runs cargo, and optimises what it made.
+    /// Runs cargo, optimises what it made, and readies that for our heaps.
     pub fn compile(project: Project, args: &CargoArgs) -> Result<Self> {
+        let mut program = Self::compile_as_it_is(project, args)?;
+        (program.text, program.allocator) = on_our_heaps(program.text)?;
+        Ok(program)
+    }
+
+    /// The same, but the program keeps its allocator, whichever that is.
+    pub fn compile_as_it_is(project: Project, args: &CargoArgs) -> Result<Self> {
         set_quiet(args.quiet);
         let build = Build::run(&project).inspect_err(|error| {
             if let (Error::Cargo { messages, .. }, true) = (error, args.wants_json()) {
@@ -43,14 +50,14 @@ impl Program {
             ));
         }
         let llvm = Llvm::for_rust()?;
-        let (text, allocator) = on_our_heaps(optimised(&project, &build, &llvm)?)?;
+        let text = optimised(&project, &build, &llvm)?;
         Ok(Self {
             wants_json: args.wants_json(),
             project,
             build,
             llvm,
             text,
-            allocator,
+            allocator: GlobalAllocator::Default,
         })
     }
 
@@ -81,7 +88,14 @@ impl Program {
         files::write(&objects[0], |out| out.write_all(&code))?;
         files::write(&objects[1], |out| out.write_all(runtime))?;
         let path = self.project.output_folder().join(format!("{name}{suffix}"));
-        capture.link(&[&objects[0], &objects[1]], LINK_ARGUMENTS, &path)?;
+        // The sampler's addresses are looked up in the executable.
+        let may_strip = !matches!(mode, Mode::Sample);
+        capture.link(
+            &[&objects[0], &objects[1]],
+            LINK_ARGUMENTS,
+            &path,
+            may_strip,
+        )?;
         let executable = Executable::new(&self.project, path, self.build.library_paths().to_vec());
         progress("Wrote", &executable);
         Ok(Linked { executable, stale })

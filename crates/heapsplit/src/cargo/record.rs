@@ -11,17 +11,17 @@ use anyhow::{Context, Result, ensure};
 use heapsplit_build::cargo::Project;
 use heapsplit_build::compare::{Load, Meter};
 use heapsplit_build::process::run_in_foreground;
-use heapsplit_decide::{Options, choose};
-use heapsplit_report::{Bytes, Outlook};
-use heapsplit_runtime::PROFILE_VARIABLE;
+use heapsplit_build::sampling::Sampling;
+use heapsplit_profile::Symbols;
+use heapsplit_runtime::{PROFILE_VARIABLE, SAMPLES_VARIABLE};
 
 use super::options::{CargoArgs, command_line};
 use super::profiles;
 use super::program::Program;
 use crate::inputs::read_profiles;
-use crate::messages::{inform, progress, tell};
+use crate::messages::{inform, progress};
 use crate::pipeline::Mode;
-use crate::reporting::write_outlook;
+use crate::record::{Collector, check_output, print_outlook, too_little};
 
 /// A fall at the very end of a load counts only if the server then rests.
 const REST_AFTER_LOAD: Duration = Duration::from_secs(1);
@@ -40,6 +40,9 @@ pub(super) struct Args {
     /// Only build target/heapsplit/NAME.recorder, to run elsewhere
     #[arg(long, conflicts_with_all = ["append", "arguments", "json", "load"])]
     no_run: bool,
+    /// Only sample, on the program's own allocator, as target/heapsplit/NAME.sampled
+    #[arg(long)]
+    sampled: bool,
     /// Add this run to the profile instead of replacing it
     #[arg(long)]
     append: bool,
@@ -64,17 +67,29 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let next = command_line("build", &args.cargo, &project, args.output.as_slice());
     let output = (args.output.clone()).unwrap_or_else(|| profiles::to_record(&project));
     let name = output.display();
-    let path = fs::canonicalize(&output).or_else(|_| std::path::absolute(&output))?;
-    ensure!(
-        output != Path::new("-")
-            && (path.is_file() || !path.exists() && path.parent().is_some_and(Path::is_dir)),
-        "cannot record to {name}: give --output a file in a folder that exists"
-    );
-    let program = Program::compile(project, &args.cargo)?;
-    let recorder = program.link(Mode::Record, ".recorder")?.executable;
+    let path = check_output(&output)?;
+    let (program, mode, suffix) = match args.sampled {
+        true => (
+            Program::compile_as_it_is(project, &args.cargo)?,
+            Mode::Sample,
+            ".sampled",
+        ),
+        false => (
+            Program::compile(project, &args.cargo)?,
+            Mode::Record,
+            ".recorder",
+        ),
+    };
+    let recorder = program.link(mode, suffix)?.executable;
     program.print_messages(&recorder)?;
     let project = program.into_project();
-    if args.no_run {
+    if args.no_run && args.sampled {
+        inform(format_args!(
+            "Next, run {recorder} anywhere: it writes to ./heapsplit.samples, or to ${SAMPLES_VARIABLE}.\n\
+             Bring that folder here, then: heapsplit merge heapsplit.samples --binary {recorder} -o {name} && {next}"
+        ));
+        return Ok(());
+    } else if args.no_run {
         inform(format_args!(
             "Next, run {recorder} anywhere: each run adds to ./{}, or to ${PROFILE_VARIABLE}.\n\
              Bring that file here as {name}, then: {next}",
@@ -85,8 +100,18 @@ pub(super) fn run(args: &Args) -> Result<()> {
     progress("Running", &recorder);
     let record_to = |file: &Path| {
         let mut command = recorder.command(&args.arguments);
-        command.env(PROFILE_VARIABLE, file);
-        run_program(command, args.load.clone())
+        if !args.sampled {
+            command.env(PROFILE_VARIABLE, file);
+            return run_program(command, args.load.clone());
+        }
+        let sampling = Sampling::new()?;
+        sampling.direct(&mut command);
+        let status = run_program(command, args.load.clone())?;
+        let mut collector = Collector::new(Symbols::new(None), file, true)?;
+        collector
+            .write(&sampling)?
+            .with_context(|| too_little(status))?;
+        Ok(status)
     };
     let record = || match args.append {
         true => {
@@ -99,7 +124,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
         None => profiles::sharing(&project, record)?,
     };
     progress("Wrote", &name);
-    print_outlook(&output, args.json.as_deref())?;
+    print_outlook(
+        &read_profiles(std::slice::from_ref(&output), None)?,
+        args.json.as_deref(),
+    )?;
     let was_stopped = matches!(status.signal(), Some(libc::SIGINT | libc::SIGTERM));
     ensure!(
         status.success() || was_stopped,
@@ -118,21 +146,6 @@ fn run_program(mut program: Command, load: Option<OsString>) -> Result<ExitStatu
         settle: REST_AFTER_LOAD,
     };
     Ok(Meter::new(None).serve(program, &load)?.outcome.status())
-}
-
-fn print_outlook(profile: &Path, json: Option<&Path>) -> Result<()> {
-    let profile = read_profiles(&[profile.to_owned()], None)?;
-    tell(format_args!(
-        "profile     {} contexts, {} allocated",
-        profile.contexts().len(),
-        Bytes(profile.total_bytes())
-    ));
-    let outlook = Outlook::at_best(&profile, &choose(&profile, &Options::new()));
-    outlook.iter().for_each(tell);
-    profile
-        .notes()
-        .for_each(|it| tell(format_args!("note: {it}")));
-    write_outlook(outlook.as_ref(), json)
 }
 
 fn append(profile: &Path, record_to: impl Fn(&Path) -> Result<ExitStatus>) -> Result<ExitStatus> {

@@ -5,11 +5,10 @@
 mod link;
 mod options;
 
+use std::env;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -38,29 +37,14 @@ pub(crate) fn run(args: &Args, cxx: bool) -> Result<()> {
     }
     let toolchain = Toolchain::find()?;
     let this = env::current_exe().context("cannot find heapsplit's own executable")?;
-    let mut clang = toolchain.compiler(cxx, &args.arguments, &this, install_header().as_deref());
+    // Dependency files name the header, so it needs a lasting place.
+    let include = heapsplit_build::cache::install("heapsplit.h", HEADER.as_bytes());
+    let mut clang = toolchain.compiler(cxx, &args.arguments, &this, include.as_deref());
     let given: Vec<_> = env::args_os().skip(2).collect();
     let options = given[..given.len() - args.arguments.len()].iter();
     let options = options.flat_map(|it| [&[SEPARATOR], it.as_bytes()].concat());
     clang.env(OPTIONS_VARIABLE, OsString::from_vec(options.collect()));
     Err(clang.exec()).with_context(|| format!("cannot run {}", toolchain.clang().display()))
-}
-
-/// Dependency files name the header, so it needs a lasting place.
-fn install_header() -> Option<PathBuf> {
-    let folder = |name| {
-        env::var_os(name)
-            .map(PathBuf::from)
-            .filter(|it| it.is_absolute())
-    };
-    let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")))?;
-    let include = cache.join("heapsplit").join(env!("CARGO_PKG_VERSION"));
-    let header = include.join("heapsplit.h");
-    if !fs::read(&header).is_ok_and(|it| it == HEADER.as_bytes()) {
-        fs::create_dir_all(&include).ok()?;
-        files::write(&header, |out| out.write_all(HEADER.as_bytes())).ok()?;
-    }
-    Some(include)
 }
 
 /// Links, if clang started this process as its linker.

@@ -7,5 +7,5 @@ mod profiles;
 
 pub(crate) use contexts::{ContextArgs, require_match};
 pub(crate) use module::ModuleFile;
-pub(crate) use policy::PolicyArgs;
-pub(crate) use profiles::read_profiles;
+pub(crate) use policy::{PolicyArgs, duration};
+pub(crate) use profiles::{Debugging, read_profiles};

@@ -43,7 +43,7 @@ impl PolicyArgs {
     }
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     let seconds = text
         .parse()
         .ok()

@@ -42,6 +42,15 @@ fn two_binaries_keep_their_profiles_and_a_wrapper_keeps_its_budget() {
     let expected = ["budget", "tables"].map(|it| folder.path("target/heapsplit").join(it));
     assert!(executables.map(std::path::PathBuf::from).eq(expected));
 
+    let sampled = folder.run(&format!("{CARGO} record -p budget --sampled -o sampled"));
+    assert_eq!(sampled.out, output(false));
+    let shown = folder.run("heapsplit show sampled --top 1 --full").out;
+    assert_has(&shown, "budget::make at ");
+    assert!(
+        !shown.contains("__rust_alloc") && !shown.contains("sampler"),
+        "{shown}"
+    );
+
     folder.run(&format!("{CARGO} build -p budget --no-hints"));
     for (build, cold) in [
         ("budget", 0),

@@ -295,7 +295,7 @@ fn threads_share_their_totals_and_lose_none() {
 }
 
 #[test]
-fn a_seeded_minute_of_the_soak_passes_on_both_runtimes() {
+fn a_seeded_minute_of_the_soak_passes_on_every_runtime() {
     let script = repository("scripts/soak.sh");
     let on_disk = env!("CARGO_TARGET_TMPDIR");
     let ran = Folder::new().run(&format!(
@@ -304,7 +304,7 @@ fn a_seeded_minute_of_the_soak_passes_on_both_runtimes() {
     ));
     assert_eq!(
         ran.out.matches("resident MiB by quarter").count(),
-        2,
+        3,
         "{}",
         ran.out
     );

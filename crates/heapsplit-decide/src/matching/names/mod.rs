@@ -30,10 +30,14 @@ impl Renaming {
     pub fn new(summary: &Summary, profile: &Profile) -> Self {
         let functions: FxHashSet<_> = profile.frames().iter().map(|it| it.function).collect();
         let mut symbols = functions.iter().filter_map(|&it| profile.function_name(it));
-        if !symbols.any(stem::may_change) {
+        let has_tags = functions
+            .iter()
+            .any(|&it| profile.function_tag(it).is_some());
+        if !has_tags && !symbols.any(stem::may_change) {
             return Self::default();
         }
-        let (catalogue, profiled) = (Catalogue::new(summary), Profiled::all_in(profile));
+        let catalogue = Catalogue::new(summary);
+        let profiled = Profiled::all_in(profile, &catalogue);
         let mut pairing = Pairing::new(&catalogue, &profiled);
         let mut pending: Vec<_> = (0..profiled.len())
             .filter(|&it| profiled[it].may_change)
@@ -46,6 +50,7 @@ impl Renaming {
         for rule in [
             Pairing::namesakes,
             Pairing::same_instance,
+            Pairing::respelled,
             Pairing::likeliest,
         ] {
             let found = pending
@@ -94,6 +99,12 @@ struct Likeness {
     start_of_folder: usize,
     calls_in_place: usize,
     same_line: bool,
+}
+
+fn the_best<L: Copy + Ord>(rated: Vec<(L, usize)>) -> Vec<usize> {
+    let best = rated.iter().map(|it| it.0).max();
+    let tied = rated.into_iter().filter(|it| Some(it.0) == best);
+    tied.map(|it| it.1).collect()
 }
 
 struct Pairing<'a> {
@@ -164,6 +175,26 @@ impl<'a> Pairing<'a> {
         })
     }
 
+    /// Of the functions with its name in its file, those on its line and with the most like symbols.
+    fn respelled(&self, function: &Profiled<'_>) -> Vec<usize> {
+        let tag = function.tag.as_ref().filter(|_| function.is_foreign);
+        let candidates = tag
+            .map_or(&[][..], |it| self.catalogue.with_cpp_tag(it))
+            .iter();
+        let rated = candidates.filter_map(|&index| {
+            let present = &self.catalogue.functions[index];
+            let letters = present.stem.path.bytes().zip(function.stem.path.bytes());
+            let likeness = (
+                function.start.map(|it| it.1) == Some(present.first_line),
+                letters.take_while(|(old, new)| old == new).count(),
+            );
+            let is_free = self.owners[index].is_none();
+            (is_free && shared_parts(function.file(), &present.file) > 0)
+                .then_some((likeness, index))
+        });
+        the_best(rated.collect())
+    }
+
     fn likeliest(&self, function: &Profiled<'_>) -> Vec<usize> {
         let free = self.best(function, |it| self.owners[it].is_none());
         let may_share = |it: usize| self.owners[it].is_none_or(|it| self.profiled[it].may_change);
@@ -179,9 +210,7 @@ impl<'a> Pairing<'a> {
         let rated: Vec<_> = (candidates.filter(|&&it| is_candidate(it)))
             .filter_map(|&it| Some((self.likeness(function, it)?, it)))
             .collect();
-        let best = rated.iter().map(|it| it.0).max();
-        let tied = rated.into_iter().filter(|it| Some(it.0) == best);
-        tied.map(|it| it.1).collect()
+        the_best(rated)
     }
 
     /// Rust's two manglings spell a path differently, so the same file is enough too.

@@ -2,42 +2,14 @@
 
 use std::path::Path;
 
-use heapsplit_profile::{ProfileBuilder, base_name, guid};
+use heapsplit_profile::{FunctionTag, ProfileBuilder, base_name, guid};
 use rustc_hash::FxHashMap;
 
-use super::stem::{UNIQUE_MARK, is_rust, without_numbers};
+use super::stem::{UNIQUE_MARK, is_rust};
 use crate::{Source, SourceIndex, Summary};
 
-/// What tells Rust functions of one path apart, now that the hash in their symbols cannot.
-#[derive(Clone)]
-pub(super) struct Tag {
-    /// A hash of the name with its generic arguments, which can be very long.
-    pub instance: u64,
-    /// The last part of the crate's folder, which for a dependency has its version.
-    pub folder: String,
-}
-
-impl Tag {
-    pub fn of(summary: &Summary, source: &Source) -> Self {
-        let name = without_numbers(&source.name);
-        let folder = &summary.file(source.file).folder;
-        Self {
-            instance: guid(name.as_bytes()),
-            folder: folder.rsplit('/').next().unwrap_or_default().to_owned(),
-        }
-    }
-
-    pub fn parse(text: &str) -> Option<Self> {
-        let (instance, folder) = text.split_once(' ')?;
-        Some(Self {
-            instance: u64::from_str_radix(instance, 16).ok()?,
-            folder: folder.to_owned(),
-        })
-    }
-
-    fn text(&self) -> String {
-        format!("{:x} {}", self.instance, self.folder)
-    }
+pub(super) fn tag_of(summary: &Summary, source: &Source) -> FunctionTag {
+    FunctionTag::new(&source.name, &summary.file(source.file).folder)
 }
 
 /// Names the functions of a profile that is being made from a module.
@@ -56,7 +28,7 @@ impl RecordedNames {
             let (symbol, line) = (base_name(&source.symbol), source.first_line);
             if is_rust(symbol) {
                 let function = to.function(symbol);
-                to.tag_function(function, &Tag::of(summary, source).text());
+                to.tag_function(function, &tag_of(summary, source).to_string());
                 return function;
             }
             // Static functions of several files can share a symbol. One header has many paths.

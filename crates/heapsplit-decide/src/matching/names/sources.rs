@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use heapsplit_profile::{Frame, Profile, base_name, guid};
+use heapsplit_profile::{Frame, FunctionTag, Profile, base_name, guid};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::recorded::Tag;
-use super::stem::{Stem, UNIQUE_MARK, may_change};
+use super::recorded::tag_of;
+use super::stem::{Stem, UNIQUE_MARK, is_rust, may_change};
 use crate::Summary;
 
 /// A line offset and a column.
@@ -16,7 +16,7 @@ type Place = (u32, u32);
 pub(super) struct Present {
     pub guid: u64,
     pub stem: Stem,
-    pub tag: Tag,
+    pub tag: FunctionTag,
     /// Whether the number of a closure is in its name or its generic arguments.
     pub is_numbered: bool,
     pub file: String,
@@ -32,6 +32,7 @@ pub(super) struct Catalogue {
     places: Vec<FxHashSet<Place>>,
     by_key: FxHashMap<String, Vec<usize>>,
     by_guid: FxHashMap<u64, Vec<usize>>,
+    by_cpp_tag: FxHashMap<u64, Vec<usize>>,
 }
 
 impl Catalogue {
@@ -41,6 +42,7 @@ impl Catalogue {
             places: Vec::new(),
             by_key: FxHashMap::default(),
             by_guid: FxHashMap::default(),
+            by_cpp_tag: FxHashMap::default(),
         };
         let mut definitions = FxHashMap::default();
         for (position, places) in calls_by_source(summary) {
@@ -57,7 +59,7 @@ impl Catalogue {
             });
             let index = known.unwrap_or(catalogue.functions.len());
             if known.is_none() {
-                let (stem, tag) = (Stem::of(symbol), Tag::of(summary, described));
+                let (stem, tag) = (Stem::of(symbol), tag_of(summary, described));
                 let source = (
                     stem.key.clone(),
                     tag.folder.clone(),
@@ -69,6 +71,10 @@ impl Catalogue {
                 (catalogue.places).resize_with(definitions.len(), FxHashSet::default);
                 namesakes.push(index);
                 (catalogue.by_key.entry(stem.key.clone()).or_default()).push(index);
+                if !is_rust(symbol) {
+                    let tag = FunctionTag::of_cpp(&described.name).instance;
+                    catalogue.by_cpp_tag.entry(tag).or_default().push(index);
+                }
                 catalogue.functions.push(Present {
                     is_numbered: stem.is_closure || described.name.contains('#'),
                     sources: Vec::new(),
@@ -89,6 +95,12 @@ impl Catalogue {
 
     pub fn with_guid(&self, guid: u64) -> &[usize] {
         self.by_guid.get(&guid).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn with_cpp_tag(&self, tag: &FunctionTag) -> &[usize] {
+        self.by_cpp_tag
+            .get(&tag.instance)
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn with_key(&self, key: &str) -> &[usize] {
@@ -119,7 +131,9 @@ pub(super) struct Profiled<'p> {
     pub may_change: bool,
     /// Whether its symbol says that it belongs to one file.
     pub is_static: bool,
-    pub tag: Option<Tag>,
+    /// Whether another compiler made its symbol, and the module has none like it.
+    pub is_foreign: bool,
+    pub tag: Option<FunctionTag>,
     /// Its file and its first line.
     pub start: Option<(&'p str, u32)>,
     pub places: Vec<Place>,
@@ -127,28 +141,36 @@ pub(super) struct Profiled<'p> {
 
 impl<'p> Profiled<'p> {
     /// In the order of their GUIDs.
-    pub fn all_in(profile: &'p Profile) -> Vec<Self> {
+    pub fn all_in(profile: &'p Profile, catalogue: &Catalogue) -> Vec<Self> {
         let mut functions = BTreeMap::new();
         for (frame, index) in profile.frames().iter().zip(0..) {
             let Some(symbol) = profile.function_name(frame.function) else {
                 continue;
             };
+            let is_foreign = profile.function_tag(frame.function).is_some()
+                && !is_rust(symbol)
+                && catalogue.with_guid(frame.function).is_empty();
             let function = functions.entry(frame.function).or_insert_with(|| Self {
                 guid: frame.function,
                 stem: Stem::of(symbol),
-                may_change: may_change(symbol),
+                may_change: is_foreign || may_change(symbol),
+                is_foreign,
                 is_static: symbol.contains(UNIQUE_MARK),
-                tag: profile.function_tag(frame.function).and_then(Tag::parse),
+                tag: profile
+                    .function_tag(frame.function)
+                    .and_then(FunctionTag::parse),
                 start: None,
                 places: Vec::new(),
             });
             let location = profile.frame_location(index);
-            if matches!(frame.column, 0 | Frame::ABSOLUTE_LINE) {
+            let has_line = frame.column != 0 || location.is_some_and(|it| it.1 != 0);
+            if frame.column == Frame::ABSOLUTE_LINE || !has_line {
                 // A merged call has no line to count back from.
                 function.start = function.start.or(location.map(|it| (it.0, 0)));
                 continue;
             }
-            function.places.push((frame.line_offset, frame.column));
+            (function.places)
+                .extend((frame.column != 0).then_some((frame.line_offset, frame.column)));
             let start = location.map(|(file, line)| (file, line.wrapping_sub(frame.line_offset)));
             function.start = start.or(function.start);
         }

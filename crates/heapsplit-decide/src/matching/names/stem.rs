@@ -1,6 +1,6 @@
 //! The part of a function's symbol that is the same in every build.
 
-use heapsplit_profile::{base_name, demangle};
+use heapsplit_profile::{base_name, demangle, without_numbers};
 
 /// What clang puts between a static function's name and a hash of its file's path.
 pub(super) const UNIQUE_MARK: &str = ".__uniq.";
@@ -63,17 +63,6 @@ fn without_lambda_numbers(symbol: &str) -> Option<String> {
     let readable = demangle(symbol);
     let plain = without_numbers(&readable);
     (plain != readable).then_some(plain)
-}
-
-/// Closures and `impl` blocks are counted from the top, so a new one renumbers those below it.
-pub(super) fn without_numbers(name: &str) -> String {
-    let mut plain = String::with_capacity(name.len());
-    for character in name.chars() {
-        if !(character.is_ascii_digit() && (plain.ends_with('#') || plain.ends_with("$_"))) {
-            plain.push(character);
-        }
-    }
-    plain
 }
 
 /// The last identifier of a Rust path outside any `<>`, and whether a closure or a shim follows it.

@@ -16,9 +16,9 @@ use rustix::mm::{self, Advice, MapFlags};
 use super::file::{self, Failure, File};
 use super::region::{self, SLICES};
 use crate::common::mimalloc::ARENA_ALIGNMENT;
+use crate::common::threading::Mutex;
 use crate::common::{describe, sys, warn};
 use crate::purging;
-use crate::threading::Mutex;
 
 const ANONYMOUS: u8 = 0;
 /// With the current file. Each higher number stands for frozen files.

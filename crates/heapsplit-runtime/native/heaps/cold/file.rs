@@ -13,8 +13,8 @@ use rustix::process::Resource;
 
 use super::region::{self, SIZE, SLICES};
 use crate::common::mimalloc::SLICE_SIZE;
+use crate::common::setting::Setting;
 use crate::common::{Lossy, describe, masks, output, sys, warn};
-use crate::setting::Setting;
 
 /// These file systems need new room to overwrite a block, so a full disk could raise `SIGBUS`.
 const COPYING_ON_WRITE: [(u32, &str); 3] = [

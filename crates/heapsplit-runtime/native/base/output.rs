@@ -4,7 +4,8 @@ use core::ffi::{CStr, c_char, c_int};
 use core::fmt::{self, Write};
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fd::BorrowedFd;
+use rustix::fd::{AsFd, BorrowedFd};
+use rustix::fs::{self, Mode, OFlags};
 use rustix::io::{Errno, Result};
 
 use super::patience::{self, Patience};
@@ -41,6 +42,21 @@ pub fn write_all(file: BorrowedFd<'_>, mut bytes: &[u8], patience: &mut Patience
         }
         Ok(())
     })
+}
+
+/// Replaces a file, all or nothing.
+pub fn replace(path: &CStr, bytes: &[u8]) -> Result<()> {
+    let mut draft = Path::new();
+    (draft.push(path.to_bytes()))
+        .and_then(|()| write!(draft, ".{}.tmp", sys::process_id()))
+        .map_err(|_| Errno::NAMETOOLONG)?;
+    let draft = draft.as_c_str();
+    _ = fs::unlink(draft);
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    let file = fs::open(draft, flags, Mode::from_raw_mode(0o666))?;
+    write_all(file.as_fd(), bytes, &mut Patience::new(0))
+        .and_then(|()| fs::rename(draft, path))
+        .inspect_err(|_| _ = fs::unlink(draft))
 }
 
 /// Writes `heapsplit: MESSAGE` in one piece. A long message is cut.
@@ -90,6 +106,7 @@ impl fmt::Display for Lossy<'_> {
 }
 
 /// Up to `N - 1` bytes, with a NUL after them. What does not fit is cut off, and is an error.
+#[derive(Clone)]
 pub struct Text<const N: usize> {
     bytes: [u8; N],
     length: usize,
@@ -134,4 +151,18 @@ pub fn absolute(name: &CStr) -> Result<Path> {
     }
     path.push(name.to_bytes()).map_err(|_| Errno::NAMETOOLONG)?;
     Ok(path)
+}
+
+/// The milliseconds between two writes of a running program's profile, if the user has set them.
+pub fn period() -> Option<u64> {
+    let setting = sys::variable("HEAPSPLIT_EVERY_SECONDS")?;
+    let seconds = setting.to_str().ok().and_then(|it| it.parse::<f32>().ok());
+    let seconds = seconds.filter(|it| (0.0..1e9).contains(it));
+    if seconds.is_none() {
+        let setting = Lossy(setting);
+        warn(format_args!(
+            "HEAPSPLIT_EVERY_SECONDS={setting} is ignored; give it a number, such as 60"
+        ));
+    }
+    seconds.map(|it| (it * 1000.0) as u64)
 }

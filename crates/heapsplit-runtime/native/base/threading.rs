@@ -1,13 +1,15 @@
-//! Starting the background thread, and a lock that is safe beside signals.
+//! Starting a background thread, and a lock that is safe beside signals.
 
 use core::cell::UnsafeCell;
 use core::ffi::{c_int, c_void};
 use core::mem::{MaybeUninit, zeroed};
 use core::ptr::null_mut;
 
+use rustix::fs;
 use rustix::io::{Errno, Result};
 
-use crate::common::{masks, sys};
+use super::output::Path;
+use super::{masks, sys};
 
 /// As large as a main thread's, since `exit` runs on whichever thread ends last.
 const STACK_SIZE: usize = 8 << 20;
@@ -83,4 +85,59 @@ pub fn thread_exists(thread: c_int) -> bool {
     let arguments = [sys::process_id() as usize, thread as usize, 0];
     // SAFETY: signal 0 is never sent.
     unsafe { sys::call(libc::SYS_tgkill, arguments) != Err(Errno::SRCH) }
+}
+
+/// Runs a job on a thread with a table of descriptors of its own, which holds only the first three.
+/// The program then cannot close the job's files, or get other numbers because of them. The caller
+/// has its signals blocked, and keeps the shared table, since it may be the one to call `exit`.
+pub fn with_own_files(mut job: &mut dyn FnMut()) {
+    extern "C" fn start(job: *mut c_void) -> *mut c_void {
+        let others = [3, u32::MAX as usize, libc::CLOSE_RANGE_UNSHARE as usize];
+        // SAFETY: only this thread's copies are closed, and the caller waits with the job.
+        unsafe {
+            _ = sys::call(libc::SYS_close_range, others);
+            (*job.cast::<&mut dyn FnMut()>())();
+        }
+        null_mut()
+    }
+    // SAFETY: the attributes are initialised before use, and the job outlives the thread.
+    unsafe {
+        let (mut attributes, mut thread) = (zeroed(), 0);
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setstacksize(&mut attributes, STACK_SIZE);
+        if libc::pthread_create(&mut thread, &attributes, start, (&raw mut job).cast()) == 0 {
+            libc::pthread_join(thread, null_mut());
+        }
+    }
+}
+
+/// Whether `main` has left by `pthread_exit`, and only the caller still keeps the process alive.
+pub fn is_alone() -> bool {
+    // The folder has two links of its own, and one for each thread, the ended first one included.
+    fs::stat(c"/proc/self/task").is_ok_and(|it| it.st_nlink == 4)
+        && fs::readlinkat_raw(fs::CWD, c"/proc/self/exe", &mut [0_u8; 1]) == Err(Errno::NOENT)
+}
+
+/// A file that the user touches to ask for something.
+pub struct Request {
+    path: Path,
+    changed: Option<(i64, u64)>,
+}
+
+impl Request {
+    pub fn new(path: &Path) -> Self {
+        let mut request = Self {
+            path: path.clone(),
+            changed: None,
+        };
+        request.is_new();
+        request
+    }
+
+    /// Whether it has been touched since the last call.
+    pub fn is_new(&mut self) -> bool {
+        let status = fs::stat(self.path.as_c_str()).ok();
+        let changed = status.map(|it| (it.st_ctime, it.st_ctime_nsec));
+        core::mem::replace(&mut self.changed, changed) != changed && changed.is_some()
+    }
 }

@@ -3,7 +3,7 @@
 use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::common::output::Path;
+use super::output::Path;
 
 pub struct Setting([AtomicU8; libc::PATH_MAX as usize]);
 

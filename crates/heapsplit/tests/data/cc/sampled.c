@@ -1,0 +1,97 @@
+/* An ordinary program to sample. Each argument is a step, and they run in their order. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The store after a call keeps it from being the last thing that its function does. */
+#define OWN_FRAME(name, size)                                                                      \
+  __attribute__((noinline)) static char *name(void) {                                              \
+    char *block = make(size);                                                                      \
+    made = __LINE__;                                                                               \
+    return block;                                                                                  \
+  }
+
+enum { SESSIONS = 100000, ITEMS = SESSIONS / 5, PAGES = 8000 };
+static char *volatile sessions[SESSIONS], *volatile items[ITEMS], *volatile pages[3][PAGES];
+static volatile int made;
+
+__attribute__((noinline)) static char *make(size_t size) {
+  char *block = malloc(size);
+  if (block == NULL) abort();
+  return *block = 1, block;
+}
+
+OWN_FRAME(session, 600)
+OWN_FRAME(item, 600)
+OWN_FRAME(busy_page, 4000)
+OWN_FRAME(sent_page, 4000)
+OWN_FRAME(idle_page, 4000)
+
+static void *rise(void *unused) {
+  for (int at = 0; at < SESSIONS; at++) {
+    sessions[at] = session();
+    if (at % 5 == 0) items[at / 5] = item();
+  }
+  return unused;
+}
+
+/* The program reads one kind of page, only the kernel reads another, and nothing reads the third. */
+static void work(int forks) {
+  for (int at = 0; at < PAGES; at++) {
+    pages[0][at] = busy_page();
+    pages[1][at] = sent_page();
+    pages[2][at] = idle_page();
+  }
+  if (forks && fork() == 0) _exit(0);
+  int file = open("sent", O_WRONLY | O_CREAT, 0600);
+  while (clock() < (forks ? 2L : 3L) * CLOCKS_PER_SEC) {
+    for (int at = 0; at < PAGES; at++) made += *pages[0][at] + (int)pwrite(file, pages[1][at], 1, 0);
+  }
+}
+
+static void dump(const char *file) {
+  int (*control)(const char *, void *, size_t *, void *, size_t) = dlsym(RTLD_DEFAULT, "mallctl");
+  if (control("prof.dump", NULL, NULL, (void *)&file, sizeof file) != 0) abort();
+}
+
+static void *rise_and_rest(void *unused) { return rise(unused), usleep(200000), unused; }
+
+static void allocate_in_handler(int number) { free(make((size_t)number << 16)); }
+
+static void step(const char *name) {
+  pthread_t thread;
+  if (!strcmp(name, "rise")) rise(NULL);
+  if (!strcmp(name, "thread") && !pthread_create(&thread, NULL, rise, NULL)) pthread_join(thread, NULL);
+  if (!strcmp(name, "leave") && !pthread_create(&thread, NULL, rise_and_rest, NULL)) pthread_exit(NULL);
+  for (int at = 0; !strcmp(name, "fall") && at < SESSIONS; at++) free(sessions[at]);
+  if (!strcmp(name, "rest")) usleep(700000);
+  if (!strcmp(name, "work") || !strcmp(name, "fork-and-work")) work(*name == 'f');
+  if (!strcmp(name, "fork") && fork() > 0) wait(NULL), exit(0);
+  if (!strcmp(name, "daemon") && fork() > 0) _exit(0);
+  if (!strcmp(name, "plugin")) {
+    void *library = dlopen("./plugin.so", RTLD_NOW);
+    void *(*allocate)(size_t) = dlsym(library, "plugin_allocate");
+    for (int at = 0; at < ITEMS; at++) items[at] = allocate(600);
+    dlclose(library);
+  }
+  for (int left = 100; !strcmp(name, "handler") && left > 0; left--) {
+    signal(SIGUSR2, allocate_in_handler);
+    raise(SIGUSR2);
+  }
+  if (strstr(name, ".heap")) dump(name);
+  if (!strcmp(name, "wait")) close(creat("waiting", 0600)), pause();
+  if (!strcmp(name, "fail")) exit(7);
+}
+
+int main(int argc, char **argv) {
+  puts("started");
+  for (int at = 1; at < argc; at++) step(argv[at]);
+}
