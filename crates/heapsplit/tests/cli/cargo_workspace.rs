@@ -42,15 +42,6 @@ fn two_binaries_keep_their_profiles_and_a_wrapper_keeps_its_budget() {
     let expected = ["budget", "tables"].map(|it| folder.path("target/heapsplit").join(it));
     assert!(executables.map(std::path::PathBuf::from).eq(expected));
 
-    let sampled = folder.run(&format!("{CARGO} record -p budget --sampled -o sampled"));
-    assert_eq!(sampled.out, output(false));
-    let shown = folder.run("heapsplit show sampled --top 1 --full").out;
-    assert_has(&shown, "budget::make at ");
-    assert!(
-        !shown.contains("__rust_alloc") && !shown.contains("sampler"),
-        "{shown}"
-    );
-
     folder.run(&format!("{CARGO} build -p budget --no-hints"));
     for (build, cold) in [
         ("budget", 0),
@@ -81,4 +72,14 @@ fn build_scripts_get_the_flags_that_cargo_would_give_them() {
             output(is_flagged)
         );
     }
+
+    // The sampler sees an allocator that our heaps cannot stand in for.
+    let sampled = folder.run(&format!("{CARGO} record --sampled -o sampled -p budget -F arena {flags} {debug} --target x86_64-unknown-linux-gnu"));
+    assert_eq!(sampled.out, output(false));
+    let shown = folder.run("heapsplit show sampled --top 1 --full").out;
+    assert_has(&shown, "budget::make at ");
+    assert!(
+        !shown.contains("__rust_alloc") && !shown.contains("sampler"),
+        "{shown}"
+    );
 }
