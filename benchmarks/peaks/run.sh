@@ -31,7 +31,7 @@ build() {
   local name=$1 kind=$2 options=("${@:3}") command output=$PWD/out/$1/$2
   if ((${#cargo_options[@]})); then
     case $kind in
-      glibc) cargo build --release "${cargo_options[@]}" && cp "cargo/release/$cargo_binary" "$output" ;;
+      glibc) CARGO_PROFILE_RELEASE_DEBUG=1 cargo build --release "${cargo_options[@]}" && cp "cargo/release/$cargo_binary" "$output" ;;
       recorder) cargo heapsplit record --no-run "${cargo_options[@]}" &&
         cp "cargo/heapsplit/$cargo_binary.recorder" "$output" ;;
       *) cargo heapsplit build "${options[@]}" "${cargo_options[@]}" && cp "cargo/heapsplit/$cargo_binary" "$output" ;;

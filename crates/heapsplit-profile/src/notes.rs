@@ -67,7 +67,7 @@ fn notes(profile: &Profile) -> Vec<String> {
                 })
             },
             "have frames known only by file and line; for exact ones, pass --binary with a \
-             program built with -g, or with -gmlt -fdebug-info-for-profiling",
+             program built with -g, or with -gmlt -fdebug-info-for-profiling, or for Rust with debug = 1",
         );
     }
     if profile.is_dump {

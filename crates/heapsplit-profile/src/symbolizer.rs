@@ -85,6 +85,13 @@ impl<'a> Symbolizer<'a> {
                 .ok()
         });
         let is_from = |start: &[u8]| producer.is_some_and(|it| it.starts_with(start));
+        // Bare line tables have only short names, but the function that holds the code has a symbol.
+        if let Some((outermost, symbol)) = frames.last_mut().zip(self.binary.symbol_at(address))
+            && outermost.function == outermost.name
+            && (symbol.starts_with("_Z") || symbol.starts_with("_R"))
+        {
+            outermost.function = symbol.to_owned();
+        }
         for frame in &mut frames {
             if frame.file.ends_with(".rs") {
                 let folder = frame.file.rsplit_once("/src/").map_or("", |it| it.0);

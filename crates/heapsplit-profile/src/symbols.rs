@@ -236,7 +236,7 @@ impl Found {
             self.frames.insert(address, frames);
         }
         let rebuild = "install its debug package, pass its debug file with --binary, or build it with -g \
-                       (in Cargo.toml, debug = \"line-tables-only\")";
+                       (in Cargo.toml, debug = 1)";
         Ok(match (best, &self.problem) {
             (None, problem) => Some(format!(
                 "{problem}, so its frames have no names; pass the build that ran, or its debug file, with --binary"

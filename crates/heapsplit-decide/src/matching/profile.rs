@@ -75,8 +75,8 @@ pub(super) fn read(
         )?;
         collector.stopped_at(stopped_at);
     }
-    // Samples miss the small contexts, which may be the busiest of all.
-    let unlisted = match profile.samples() > 0 && types.contains(&AllocType::Cold) {
+    // Samples miss the small contexts, which may be the busiest of all, or pin all that falls.
+    let unlisted = match profile.samples() > 0 {
         true => Unlisted::NotCold,
         false => salvage.map_or(Unlisted::Free, |it| it.unlisted()),
     };
