@@ -66,30 +66,24 @@ fn modes() -> [(&'static str, &'static str, [String; 2]); 2] {
 impl Bench {
     fn quality(&self) -> Result<()> {
         println!(
-            "| Shape | Input | Tool | Cold hinted | Busy hinted cold | Added instructions |\n|---|---|---|--:|--:|--:|"
+            "| Shape | Input | Tool | Cold hinted | Busy hinted cold | Unprofiled busy hinted cold | Added instructions |\n|---|---|---|--:|--:|--:|--:|"
         );
         for (name, shape) in [
             ("plain", Shape::Plain),
             ("recursive", Shape::Recursive),
             ("indirect", Shape::Indirect),
         ] {
-            self.prepare(&Program::random(shape, 500, 1))?;
+            let program = Program::random(shape, 500, 1);
+            self.prepare(&program)?;
+            (program.unprofiled(2)).write_stored_profile(self.create("unprofiled")?)?;
             for (mode, module, commands) in modes() {
                 for (tool, command) in ["LLVM", "heapsplit"].iter().zip(commands) {
                     self.run(&command)?;
-                    let verdict = self.run(&format!(
-                        "heapsplit verify {module} out.ll --profile indexed --top 0 || true"
-                    ))?;
-                    let share = |prefix: &str| {
-                        let line = verdict.lines().find(|line| line.starts_with(prefix));
-                        line.and_then(|line| line.split(' ').find(|word| word.ends_with('%')))
-                            .context("no verdict")
-                    };
+                    let [cold, busy] = self.hinted_cold(module, "indexed")?;
+                    let [_, unprofiled] = self.hinted_cold(module, "unprofiled")?;
                     let added = self.instructions("out.ll")? - self.instructions(module)?;
                     println!(
-                        "| {name} | {mode} | {tool} | {} | {} | {added} |",
-                        share("cold")?,
-                        share("not-cold")?
+                        "| {name} | {mode} | {tool} | {cold} | {busy} | {unprofiled} | {added} |"
                     );
                 }
             }
@@ -177,6 +171,19 @@ impl Bench {
             String::from_utf8_lossy(&output.stderr)
         );
         Ok(String::from_utf8(output.stdout)?)
+    }
+
+    /// The shares of a profile's cold and busy bytes that the last output hints cold.
+    fn hinted_cold(&self, module: &str, profile: &str) -> Result<[String; 2]> {
+        let verdict = self.run(&format!(
+            "heapsplit verify {module} out.ll --profile {profile} --top 0 || true"
+        ))?;
+        let share = |prefix: &str| {
+            let line = verdict.lines().find(|line| line.starts_with(prefix));
+            let word = line.and_then(|line| line.split(' ').find(|word| word.ends_with('%')));
+            word.map(str::to_owned).context("no verdict")
+        };
+        Ok([share("cold")?, share("not-cold")?])
     }
 
     /// Counts what is left after dead functions are dropped.

@@ -17,6 +17,7 @@ pub enum Shape {
 }
 
 /// A call. It allocates if it has no callee, and is indirect if it has several.
+#[derive(Clone)]
 struct Call {
     callees: Vec<usize>,
     /// Whether what is allocated below it is cold, unless a call further in decides too.
@@ -76,22 +77,20 @@ impl Program {
                 functions.push(calls);
             }
         }
-        let stacks: BTreeSet<_> = (0..8 * size)
-            .map(|_| random_stack(rng, &functions))
-            .collect();
-        let is_cold = |stack: &Stack| {
-            stack
-                .iter()
-                .find_map(|&(f, call)| functions[f][call].decides)
-                == Some(true)
-        };
-        let contexts = stacks
-            .into_iter()
-            .map(|stack| (is_cold(&stack), stack))
-            .map(|(cold, stack)| (stack, cold))
-            .collect();
+        let contexts = random_contexts(rng, &functions, 8 * size);
         Self {
             functions,
+            contexts,
+        }
+    }
+
+    /// The same functions, with contexts that this program's profile does not have.
+    pub fn unprofiled(&self, seed: u64) -> Self {
+        let rng = &mut Rng::with_seed(seed);
+        let mut contexts = random_contexts(rng, &self.functions, self.contexts.len());
+        contexts.retain(|context| self.contexts.binary_search(context).is_err());
+        Self {
+            functions: self.functions.clone(),
             contexts,
         }
     }
@@ -293,6 +292,17 @@ impl Program {
         writeln!(out, "...")?;
         out.flush()
     }
+}
+
+fn random_contexts(rng: &mut Rng, functions: &[Vec<Call>], count: usize) -> Vec<(Stack, bool)> {
+    let stacks: BTreeSet<_> = (0..count).map(|_| random_stack(rng, functions)).collect();
+    let typed = stacks.into_iter().map(|stack| {
+        let decided = stack
+            .iter()
+            .find_map(|&(f, call)| functions[f][call].decides);
+        (stack, decided == Some(true))
+    });
+    typed.collect()
 }
 
 fn random_stack(rng: &mut Rng, functions: &[Vec<Call>]) -> Stack {
