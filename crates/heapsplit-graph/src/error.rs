@@ -1,9 +1,6 @@
 //! What can go wrong while describing or editing a graph.
 
-use std::fmt::{self, Display, Formatter};
-
-use crate::names::Names;
-use crate::{CallId, ContextId, Edge, Fault, FunctionId, Node, Program};
+use crate::{CallId, ContextId, Edge, Fault, FunctionId, Node};
 
 /// A request that does not fit the program or the graph. The graph is left as it was.
 ///
@@ -53,64 +50,4 @@ pub enum Error {
     NotAnAllocation(Node),
     /// The node is an opaque call, or stands in an original that cannot be edited.
     NotEditable(Node),
-}
-
-impl Error {
-    /// The message, with the name of each function that it concerns.
-    pub fn named(&self, program: &Program) -> String {
-        self.message(Names(Some(program)))
-    }
-
-    fn message(&self, names: Names<'_>) -> String {
-        const ORDER: &str = "list a context's frames outermost first";
-        match *self {
-            Self::UnknownFunction(id) => format!("the program has no function {id}"),
-            Self::UnknownCall(id) => format!("the program has no call {id}"),
-            Self::UnknownContext(id) => format!("the graph has no context {id}"),
-            Self::UnknownNode(node) => format!("the graph has no {}", names.node(node)),
-            Self::UnknownEdge(edge) => format!("the graph has no {}", names.edge(edge)),
-            Self::NoAllocation => format!("a context must end in an allocation call; {ORDER}"),
-            Self::BrokenPath(outer, inner) => {
-                let (outer, inner) = (names.call(outer), names.call(inner));
-                format!("{outer} does not lead to {inner}; {ORDER}")
-            }
-            Self::TooLarge => {
-                "the contexts hold more than 2^31 frames; leave out the smallest ones".to_owned()
-            }
-            Self::Uncopyable(id) => format!("{} cannot be copied", names.function(id)),
-            Self::NotAClone(a, b) => {
-                format!("{} is not a clone of {}", names.node(a), names.node(b))
-            }
-            Self::NotOnEdge(id, edge) => format!("context {id} is not on {}", names.edge(edge)),
-            Self::TwoTargets(node, callee) => format!(
-                "{} calls two copies of {}; clone it too, or move all its contexts",
-                names.node(node),
-                names.function(callee)
-            ),
-            Self::Invariant(ref text) => format!("broken invariant: {text}"),
-            Self::Check(ref fault) => {
-                format!("the plan failed its check: {}", fault.message(names))
-            }
-            Self::UnknownCopy(id, copy) => format!("{} has no copy {copy}", names.function(id)),
-            Self::Original(id) => {
-                format!("the original of {} cannot be removed", names.function(id))
-            }
-            Self::NotAtNode(id, node) => format!("context {id} is not at {}", names.node(node)),
-            Self::StartsInOriginal(id, node) => format!(
-                "context {id} comes from outside, so it must start at {}",
-                names.node(node)
-            ),
-            Self::NotACallee(node, id) => {
-                format!("{} does not call {}", names.node(node), names.function(id))
-            }
-            Self::NotAnAllocation(node) => format!("{} does not allocate", names.node(node)),
-            Self::NotEditable(node) => format!("{} cannot be edited", names.node(node)),
-        }
-    }
-}
-
-impl Display for Error {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message(Names(None)))
-    }
 }

@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    AllocType, CallId, Callee, Context, ContextId, Error, FunctionId, Node, Program, Unlisted,
-};
+use crate::{AllocType, CallId, Callee, Context, ContextId, Error, FunctionId, Node, Program};
 
 /// Which copies to make, where their calls go and which hints they pass.
 ///
@@ -23,6 +21,18 @@ pub struct Plan {
     pub(crate) outvoted: Vec<ContextId>,
     pub(crate) growth: u64,
     pub(crate) lower_bound: u64,
+}
+
+/// What the planner may assume about a path that no context lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Unlisted {
+    /// It hardly runs, so it may share any copy. Right for a whole profile; makes few copies.
+    #[default]
+    Free,
+    /// It may be busy, so it must get no hint. Right when not-cold contexts have been pruned.
+    NotCold,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! `heapsplit clone`
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -65,6 +66,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         module.apply(&decision, &settings, out)
     })?;
     timings.end("write");
+    // The process is about to end, and freeing these piece by piece would only delay that.
+    let (module, decision) = (ManuallyDrop::new(module), ManuallyDrop::new(decision));
     args.reporting.report(&Run {
         name: &file.name,
         decision: &decision,

@@ -1,12 +1,12 @@
 //! The checker: it walks every context through a plan, and shares no logic with the planner.
 
-mod fault;
 mod open;
+mod routes;
 mod shape;
 
-pub use fault::Fault;
+use routes::Routes;
 
-use crate::{AllocType, CallId, Context, ContextGraph, ContextId, Plan, Unlisted};
+use crate::{AllocType, CallId, Context, ContextGraph, ContextId, Fault, Plan, Unlisted};
 
 /// Confirms that `plan` can be applied, that no context reaches a wrong hint, and that every
 /// context that misses its hint is listed with a reason. Open contexts are followed from every
@@ -23,11 +23,12 @@ pub fn check(graph: &ContextGraph, plan: &Plan) -> Result<(), Fault> {
     let checker = Checker::new(graph, plan)?;
     checker.check_hints_are_asked_for()?;
     checker.check_votes()?;
+    let routes = Routes::new(graph.program(), plan);
     let mut any_open = false;
     for (id, context) in graph.contexts() {
         any_open |= context.is_open();
         if !context.is_open() {
-            checker.judge(id, checker.reached(context))?;
+            checker.judge(id, checker.reached(&routes, context))?;
         }
     }
     if any_open || plan.unlisted == Unlisted::NotCold {
@@ -41,8 +42,6 @@ struct Checker<'a> {
     plan: &'a Plan,
     listed_missed: Vec<bool>,
     listed_outvoted: Vec<bool>,
-    /// For each call, whether any copy routes it.
-    routed: Vec<bool>,
 }
 
 impl<'a> Checker<'a> {
@@ -56,13 +55,7 @@ impl<'a> Checker<'a> {
         };
         let listed_missed = flags(&mut plan.missed().iter().map(|miss| miss.context))?;
         let listed_outvoted = flags(&mut plan.outvoted().iter().copied())?;
-        let mut routed = vec![false; graph.program().call_count()];
-        let copies = plan.functions.iter().flat_map(|function| &function.copies);
-        for route in copies.flat_map(|copy| copy.routes()) {
-            routed[route.call.index()] = true;
-        }
         Ok(Self {
-            routed,
             graph,
             plan,
             listed_missed,
@@ -71,18 +64,9 @@ impl<'a> Checker<'a> {
     }
 
     /// The hint that a context reaches when it starts in the original.
-    fn reached(&self, context: Context<'_>) -> AllocType {
-        let program = self.graph.program();
-        // A call that no copy routes leads to an original, whatever came before it.
-        let calls = &context.frames()[..context.frames().len() - 1];
-        let unrouted = calls.iter().rposition(|call| !self.routed[call.index()]);
-        let frames = &context.frames()[unrouted.map_or(0, |at| at + 1)..];
-        let mut running = self.plan.copies(program.caller(frames[0])).first();
-        for pair in frames.windows(2) {
-            let callee = program.caller(pair[1]);
-            let copy = running.map_or(0, |running| running.target(pair[0], callee));
-            running = self.plan.copies(callee).get(copy as usize);
-        }
+    fn reached(&self, routes: &Routes<'_>, context: Context<'_>) -> AllocType {
+        let function = self.graph.program().caller(context.allocation());
+        let running = self.plan.copy(function, routes.last_copy(context.frames()));
         running.map_or(AllocType::NotCold, |running| {
             running.hint(context.allocation())
         })

@@ -68,6 +68,15 @@ impl Checker<'_> {
         self.plan.copies(function).len().max(1)
     }
 
+    /// The copy of `callee` that `call` reaches from each copy of its own function.
+    fn targets(&self, call: CallId, callee: FunctionId) -> Vec<u32> {
+        let caller = self.graph.program().caller(call);
+        let copies = self.plan.copies(caller).iter();
+        let mut targets: Vec<_> = copies.map(|copy| copy.target(call, callee)).collect();
+        targets.resize(self.copy_count(caller), 0);
+        targets
+    }
+
     /// An original that cannot be edited counts as outside code, as does an unpromoted call.
     fn is_known_caller(&self, call: CallId, copy: usize, target: u32) -> bool {
         let program = self.graph.program();
@@ -175,20 +184,28 @@ impl Walk<'_> {
                 .filter(|&(&hint, _)| ungranted(hint));
             stray_callers += counts.map(|(_, &count)| i64::from(count)).sum::<i64>();
         }
+        // If every copy gives one hint, so does every caller, and its routes need no look.
+        let first = self.reached[suffix.reached.start];
+        let others = &self.reached[suffix.reached.clone()];
+        let is_settled = (self.known_callers.is_empty() || !ungranted(first))
+            && others
+                .iter()
+                .fold(true, |same, &hint| same & (hint == first));
         for (call, members) in groups {
-            let targets = self.targets.entry((call, function)).or_insert_with(|| {
-                let caller = checker.graph.program().caller(call);
-                let copies = checker.plan.copies(caller).iter();
-                let mut targets: Vec<_> = copies.map(|copy| copy.target(call, function)).collect();
-                targets.resize(checker.copy_count(caller), 0);
-                targets
-            });
+            let caller = checker.graph.program().caller(call);
             let start = self.reached.len();
-            for (copy, &target) in targets.iter().enumerate() {
-                let hint = self.reached[suffix.reached.start + target as usize];
-                self.reached.push(hint);
-                stray_callers -=
-                    i64::from(ungranted(hint) && checker.is_known_caller(call, copy, target));
+            if is_settled {
+                self.reached
+                    .resize(start + checker.copy_count(caller), first);
+            } else {
+                let targets = self.targets.entry((call, function));
+                let targets = targets.or_insert_with(|| checker.targets(call, function));
+                for (copy, &target) in targets.iter().enumerate() {
+                    let hint = self.reached[suffix.reached.start + target as usize];
+                    self.reached.push(hint);
+                    stray_callers -=
+                        i64::from(ungranted(hint) && checker.is_known_caller(call, copy, target));
+                }
             }
             let reached = start..self.reached.len();
             // A call that is not known to the plan enters the original just as outside code does.

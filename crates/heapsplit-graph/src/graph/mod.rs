@@ -6,14 +6,13 @@
 
 mod clones;
 mod contexts;
+mod draft;
 mod dump;
-mod handles;
 mod index;
 mod invariants;
 mod machine;
 mod moving;
 mod queries;
-mod to_plan;
 mod visit;
 
 use std::ops::Range;
@@ -21,12 +20,12 @@ use std::sync::{Arc, OnceLock};
 
 use clones::Lineage;
 pub use dump::Scope;
-pub use handles::{Edge, Node};
 use index::Index;
 pub(crate) use machine::OnTwoTargets;
 use rustc_hash::FxHashSet;
 pub use visit::Typed;
 
+use crate::handles::{Edge, Frame, Node};
 use crate::plan::FunctionPlan;
 use crate::{AllocType, CallId, Context, ContextId, Error, Plan, Program};
 
@@ -79,20 +78,6 @@ impl Record {
 
     fn len(&self) -> u32 {
         self.end - self.start
-    }
-}
-
-/// One frame of one context.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Frame {
-    context: ContextId,
-    /// Counts outward from 0 at the allocation, so it holds when outer frames come or go.
-    height: u32,
-}
-
-impl Frame {
-    fn new(context: ContextId, height: u32) -> Self {
-        Self { context, height }
     }
 }
 
@@ -172,6 +157,16 @@ impl ContextGraph {
         self.outdated_hints.clear();
         self.edits += 1;
         self.index.take();
+    }
+
+    /// The plan that was last applied. Edits change its copies, but not what it says of contexts.
+    pub(crate) fn last_plan(&self) -> &Plan {
+        &self.machine
+    }
+
+    /// Whether a plan has been applied, and nothing edited since.
+    pub(crate) fn is_as_planned(&self) -> bool {
+        self.placement.is_none()
     }
 
     /// One more than the highest context id ever given out.

@@ -51,6 +51,10 @@ struct Steps<'a> {
     /// The steps of indirect calls are numbered after all the calls.
     indirect: FxHashMap<(CallId, FunctionId), usize>,
     kinds: Vec<Kind>,
+    /// For each step, its call.
+    calls: Vec<CallId>,
+    /// For each call, whether one of its steps decides. Most looks end at this small table.
+    may_decide: Vec<bool>,
     /// For each step, how often the demands of each type take it before they are settled.
     counts: Vec<[u32; AllocType::ALL.len()]>,
 }
@@ -80,6 +84,8 @@ impl<'a> Steps<'a> {
                 .map(CallId)
                 .map(kind)
                 .collect(),
+            calls: (0..program.call_count() as u32).map(CallId).collect(),
+            may_decide: vec![false; program.call_count()],
             counts: vec![Default::default(); program.call_count()],
         };
         for demand in demands {
@@ -104,14 +110,17 @@ impl<'a> Steps<'a> {
         let key = (frames[0], self.program.caller(frames[1]));
         *self.indirect.entry(key).or_insert_with(|| {
             self.kinds.push(Kind::Mixed);
+            self.calls.push(frames[0]);
             self.counts.push(Default::default());
             self.kinds.len() - 1
         })
     }
 
     fn decides(&mut self, frames: &[CallId]) -> bool {
-        let step = self.number(frames);
-        self.kinds[step] == Kind::Deciding
+        self.may_decide[frames[0].index()] && {
+            let step = self.number(frames);
+            self.kinds[step] == Kind::Deciding
+        }
     }
 
     /// Stops counting one demand at a step. Returns whether that makes the step decide.
@@ -127,6 +136,7 @@ impl<'a> Steps<'a> {
         let decides = self.kinds[step] == Kind::Mixed && types == 1;
         if decides {
             self.kinds[step] = Kind::Deciding;
+            self.may_decide[self.calls[step].index()] = true;
         }
         decides
     }

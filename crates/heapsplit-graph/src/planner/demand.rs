@@ -24,6 +24,7 @@ pub(super) enum Start {
 pub(super) struct Demand<'g> {
     pub context: ContextId,
     pub alloc_type: AllocType,
+    pub bytes: u64,
     pub frames: &'g [CallId],
     pub start: Start,
     /// Whether it asks for its own type. Otherwise it only forbids the other hints.
@@ -58,7 +59,7 @@ pub(super) fn demands<'g>(graph: &'g ContextGraph, options: &Options) -> Demands
     let obstacles = obstacles(program);
     let exact = options.unlisted == Unlisted::NotCold;
     let mut demands = Demands {
-        list: Vec::new(),
+        list: Vec::with_capacity(graph.context_id_limit()),
         cuts: vec![None; graph.context_id_limit()],
     };
     let mut visits = vec![0; program.function_count()];
@@ -66,6 +67,7 @@ pub(super) fn demands<'g>(graph: &'g ContextGraph, options: &Options) -> Demands
         let mut demand = Demand {
             context: id,
             alloc_type: context.alloc_type,
+            bytes: context.bytes,
             frames: context.frames,
             start: if context.open {
                 Start::AnyCopy

@@ -28,13 +28,13 @@ mod search;
 mod trie;
 
 use call_graph::CallGraph;
-use demand::{Demand, Demands};
+use demand::Demands;
 pub use growth::Tradeoff;
-pub use options::{Options, Unlisted};
+pub use options::Options;
 use outcome::Outcome;
 use search::{Attempt, Method, Search};
 
-use crate::{ContextGraph, Error, Plan, check};
+use crate::{ContextGraph, Error, Miss, Plan, Unlisted, check};
 
 /// Up to this many frames, a second search takes a few hundredths of a second.
 const FEW_FRAMES: usize = 100_000;
@@ -59,25 +59,25 @@ impl ContextGraph {
 
 fn unchecked_plan(graph: &ContextGraph, options: &Options) -> Plan {
     let Demands { list, cuts } = demand::demands(graph, options);
+    let frames = list.iter().map(|demand| demand.frames.len()).sum();
     let calls = CallGraph::new(graph.program(), &list);
     let new_search = |demands, method| Search::new(graph, options, &calls, demands, method);
 
-    let first = match options.unlisted {
-        Unlisted::NotCold => new_search(list.clone(), Method::Exact),
-        Unlisted::Free => new_search(list.clone(), Method::ByType),
+    let method = match options.unlisted {
+        Unlisted::NotCold => Method::Exact,
+        Unlisted::Free => Method::ByType,
     };
-    let (mut search, mut attempt) = (&first, first.unlimited());
-    let second =
-        may_do_better(&list, &first, &attempt).then(|| new_search(list, Method::ByAgreement));
-    if let Some(second) = &second {
-        let other = second.unlimited();
+    let mut first = new_search(list, method);
+    let mut attempt = first.unlimited();
+    let mut second = may_do_better(frames, &first, &attempt)
+        .then(|| new_search(demand::demands(graph, options).list, Method::ByAgreement));
+    let other = second.as_mut().map(Search::unlimited);
+    let mut search = &first;
+    if let Some((second, other)) = second.as_ref().zip(other) {
         let cost = |search, attempt: &Attempt| {
             let missed = Outcome::new(graph, search, attempt, &cuts).missed;
-            let lost: u128 = missed
-                .iter()
-                .map(|it| u128::from(graph.worth(it.context).max(1)))
-                .sum();
-            (lost, attempt.plan.growth)
+            let worth = |miss: &Miss| u128::from(graph.worth(miss.context).max(1));
+            (missed.iter().map(worth).sum::<u128>(), attempt.plan.growth)
         };
         if cost(second, &other) < cost(&first, &attempt) {
             (search, attempt) = (second, other);
@@ -101,9 +101,8 @@ fn unchecked_plan(graph: &ContextGraph, options: &Options) -> Plan {
 
 /// Whether to search by agreement too. That finds the copies which serve one type through one
 /// call and another through the next, but takes several times as long.
-fn may_do_better(demands: &[Demand<'_>], search: &Search<'_>, attempt: &Attempt) -> bool {
-    let frames: usize = demands.iter().map(|demand| demand.frames.len()).sum();
+fn may_do_better(frames: usize, search: &Search<'_>, attempt: &Attempt) -> bool {
     search.method == Method::ByType
         && (attempt.plan.growth > 0 || attempt.limited.contains(&true))
-        && (frames <= FEW_FRAMES || search.undecided() * UNDECIDED_ONE_IN >= demands.len())
+        && (frames <= FEW_FRAMES || search.undecided() * UNDECIDED_ONE_IN >= search.demands.len())
 }

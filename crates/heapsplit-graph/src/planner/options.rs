@@ -1,18 +1,6 @@
 //! The planner's settings.
 
-use serde::{Deserialize, Serialize};
-
-/// What the planner may assume about a path that no context lists.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Unlisted {
-    /// It hardly runs, so it may share any copy. Right for a whole profile; makes few copies.
-    #[default]
-    Free,
-    /// It may be busy, so it must get no hint. Right when not-cold contexts have been pruned.
-    NotCold,
-}
+use crate::Unlisted;
 
 /// Settings for [`ContextGraph::plan`](crate::ContextGraph::plan).
 #[derive(Clone, Debug, PartialEq)]

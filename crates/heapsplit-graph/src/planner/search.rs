@@ -1,15 +1,21 @@
 //! One way of getting from demands to a plan, and how it meets a limit on growth.
 
+use std::collections::BTreeSet;
+
 use super::call_graph::CallGraph;
 use super::demand::{Demand, Start};
-use super::fold::Mixing;
+use super::fold::{Folded, Mixing};
 use super::trie::{Leaf, Order, Trie};
 use super::{Options, deciding, deep, exact, fold, growth, number};
-use crate::{AllocTypes, ContextGraph, Plan};
+use crate::{AllocTypes, ContextGraph, FunctionId, Plan};
 
 /// The search for a plan within the growth limit stops once it has narrowed the number of
 /// contexts to give up to this fraction of them.
 const GROWTH_RESOLUTION: usize = 512;
+/// A trial of mixing plans everything again, for a gain of a few copies. So trials are made only
+/// up to this many calls and trie nodes, and together may go over that many this often.
+const MAX_TRIAL_SIZE: usize = 1 << 16;
+const TRIALS_AT_MAX_SIZE: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Method {
@@ -29,6 +35,8 @@ pub(super) struct Search<'a> {
     /// Demands with the same leaf of the trie are neighbours.
     pub demands: Vec<Demand<'a>>,
     pub trie: Trie,
+    /// For [`Method::ByType`], the functions in which mixing types has turned out to pay.
+    mixing_in: BTreeSet<FunctionId>,
 }
 
 /// The result of a search, in which some hints may have been given up.
@@ -38,6 +46,7 @@ pub(super) struct Attempt {
     pub leaves: Vec<Leaf>,
     /// For each function, whether the search hit a limit there. Empty if there was no search.
     pub limited: Vec<bool>,
+    kept_apart: Vec<FunctionId>,
     /// For [`Method::Exact`], the least growth of any plan that gives every path the same hint.
     pub exact_bound: Option<u64>,
 }
@@ -66,6 +75,7 @@ impl<'a> Search<'a> {
             calls,
             method,
             demands,
+            mixing_in: BTreeSet::new(),
         }
     }
 
@@ -76,8 +86,29 @@ impl<'a> Search<'a> {
     }
 
     /// Plans for every hint, whatever the growth.
-    pub fn unlimited(&self) -> Attempt {
-        self.attempt(self.trie.leaves.clone())
+    ///
+    /// Whether mixing types in a function pays depends on all that lies below it. So each function
+    /// that could mix them is tried in turn, and the change is kept if the plan gets smaller.
+    pub fn unlimited(&mut self) -> Attempt {
+        let mut best = self.attempt(self.trie.leaves.clone());
+        let mut tried = BTreeSet::new();
+        for _ in 0..self.max_trials() {
+            let untried = best.kept_apart.iter().find(|&&it| tried.insert(it));
+            let Some(&function) = untried else { break };
+            self.mixing_in.insert(function);
+            let trial = self.attempt(self.trie.leaves.clone());
+            if trial.plan.growth < best.plan.growth && !trial.limited.contains(&true) {
+                best = trial;
+            } else {
+                self.mixing_in.remove(&function);
+            }
+        }
+        best
+    }
+
+    fn max_trials(&self) -> usize {
+        let size = self.trie.function.len() + self.graph.program().call_count();
+        TRIALS_AT_MAX_SIZE * (MAX_TRIAL_SIZE / size.max(1))
     }
 
     /// Bisects on how many of the ranked contexts to give up. The ranking only estimates growth,
@@ -126,10 +157,19 @@ impl<'a> Search<'a> {
                 mixing,
             )
         };
-        let (mut machine, limited) = match self.method {
-            Method::Exact => (exact::exact_machine(program, trie, &leaves), Vec::new()),
-            Method::ByType => fold(Mixing::Avoided),
-            Method::ByAgreement => fold(Mixing::Free),
+        let Folded {
+            mut machine,
+            limited,
+            kept_apart,
+        } = match self.method {
+            Method::Exact => Folded {
+                machine: exact::exact_machine(program, trie, &leaves),
+                limited: Vec::new(),
+                kept_apart: Vec::new(),
+            },
+            Method::ByType if self.max_trials() == 0 => fold(Mixing::Nowhere),
+            Method::ByType => fold(Mixing::OnlyIn(&self.mixing_in)),
+            Method::ByAgreement => fold(Mixing::Everywhere),
         };
         machine.add_unedited_originals(program);
         Attempt {
@@ -138,6 +178,7 @@ impl<'a> Search<'a> {
                 .then(|| super::behaviours::least_growth(program, calls, &machine)),
             leaves,
             limited,
+            kept_apart,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::demand::{Demand, Start};
 use super::machine::{Key, Rows, StateId, Step};
-use crate::{AllocType, AllocTypes, CallId, ContextGraph, ContextId, FunctionId};
+use crate::{AllocType, AllocTypes, CallId, ContextGraph, ContextId, FunctionId, Program};
 
 /// How states are numbered after the roots.
 #[derive(Clone, Copy, PartialEq)]
@@ -110,6 +110,10 @@ impl Trie {
                 let state = trie.add_state(program.caller(demands[range.start].frames[depth]));
                 trie.rows.all_steps_mut()[at].target = state;
             }
+            if range.len() == 1 && order == Order::DepthFirst && step_into.is_some() {
+                trie.add_chain(program, &demands[range.start], depth, min_share);
+                continue;
+            }
             let key = |demand: &Demand<'_>| match demand.frames.get(depth + 1) {
                 Some(&next) => Key::call(demand.frames[depth], program.caller(next)).bits(),
                 None => Key::allocation(demand.frames[depth]).bits(),
@@ -121,7 +125,7 @@ impl Trie {
                         queue.push_back((range, depth + 1, Some(trie.rows.all_steps().len())));
                         StateId::MAX
                     }
-                    None => trie.add_leaf(graph, &demands[range], min_share),
+                    None => trie.add_leaf(&demands[range], min_share),
                 };
                 trie.rows.push(Step { key, target });
             }
@@ -140,20 +144,34 @@ impl Trie {
         self.function.len() as StateId - 1
     }
 
-    fn add_leaf(&mut self, graph: &ContextGraph, demands: &[Demand<'_>], min_share: f64) -> u32 {
+    /// Gives the newest state its row, and adds all below it, where one demand is all that is left.
+    /// Most states are of this kind, and they need no sorting.
+    fn add_chain(&mut self, program: &Program, demand: &Demand<'_>, depth: usize, min_share: f64) {
+        for pair in demand.frames[depth..].windows(2) {
+            let callee = program.caller(pair[1]);
+            let (key, target) = (Key::call(pair[0], callee), self.add_state(callee));
+            self.rows.push(Step { key, target });
+            self.rows.end_row();
+        }
+        let key = Key::allocation(demand.frames[demand.frames.len() - 1]);
+        let target = self.add_leaf(std::slice::from_ref(demand), min_share);
+        self.rows.push(Step { key, target });
+        self.rows.end_row();
+    }
+
+    fn add_leaf(&mut self, demands: &[Demand<'_>], min_share: f64) -> u32 {
         let index = self.leaves.len() as u32;
         let mut tolerated = AllocTypes::ANY;
         let mut asked = AllocTypes::NONE;
         let mut bytes = [0_u64; AllocType::ALL.len()];
         let mut sizes_known = true;
         for demand in demands {
-            let context = graph.get(demand.context);
             if demand.insists {
                 self.leaf_of[demand.context.index()] = Some(index);
-                asked |= context.alloc_type.into();
-                let total = &mut bytes[context.alloc_type as usize];
-                *total = total.saturating_add(context.bytes);
-                sizes_known &= context.bytes > 0;
+                asked |= demand.alloc_type.into();
+                let total = &mut bytes[demand.alloc_type as usize];
+                *total = total.saturating_add(demand.bytes);
+                sizes_known &= demand.bytes > 0;
             } else {
                 tolerated &= demand.allowed();
             }
@@ -169,19 +187,16 @@ impl Trie {
             Some(winner) if tolerated.contains(winner) => winner.into(),
             _ => AllocTypes::NOT_COLD,
         };
-        let contexts = demands
-            .iter()
-            .map(|demand| (demand.context, graph.get(demand.context)));
-        let witness = contexts.max_by_key(|&(id, context)| {
+        let witness = demands.iter().max_by_key(|it| {
             (
-                allowed.contains(context.alloc_type),
-                context.bytes,
-                std::cmp::Reverse(id),
+                allowed.contains(it.alloc_type),
+                it.bytes,
+                std::cmp::Reverse(it.context),
             )
         });
         self.leaves.push(Leaf {
             allowed,
-            witness: witness.map_or(demands[0].context, |(id, _)| id),
+            witness: witness.map_or(demands[0].context, |it| it.context),
             length: demands[0].frames.len() as u32,
             busy_bytes: bytes[AllocType::NotCold as usize]
                 .max(u64::from(asked.contains(AllocType::NotCold))),

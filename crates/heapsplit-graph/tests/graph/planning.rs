@@ -368,3 +368,24 @@ fn the_manuals_walk_through() {
     );
     assert_eq!((plan.growth(), plan.lower_bound()), (20, 20));
 }
+
+/// Past a size the planner takes shortcuts, which must not weaken the guard of an exported function.
+#[test]
+fn in_a_large_program_too_unknown_callers_get_no_disputed_hint() {
+    let mut program = Program::new();
+    let [main, exported] =
+        ["m", "f"].map(|it| program.add_function(Function::new(it, 1).entry(true)));
+    let allocation = program.add_call(exported, Callee::Allocator).unwrap();
+    let callers = (0..70_000).map(|_| program.add_call(main, Callee::Direct(exported)).unwrap());
+    let callers: Vec<_> = callers.collect();
+    let mut graph = ContextGraph::new(program);
+    for (at, &caller) in callers.iter().enumerate() {
+        let alloc_type = if at == 500 { NotCold } else { Cold };
+        graph
+            .add_context(Context::new(&[caller, allocation], alloc_type, 8))
+            .unwrap();
+    }
+    let plan = graph.plan(&Options::new()).unwrap();
+    assert_eq!((plan.missed(), plan.added_copies()), (&[][..], 1));
+    assert_eq!(plan.hint_for(graph.program(), &[allocation]), Ok(NotCold));
+}

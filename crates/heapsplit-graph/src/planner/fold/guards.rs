@@ -6,7 +6,7 @@
 //! only forbids each hint that some profiled path through the function does not want. It is folded
 //! into the original before anything else.
 
-use super::Folder;
+use super::{Folder, Mixing};
 use crate::planner::call_graph::Component;
 use crate::planner::forest::{OnConflict, Source};
 use crate::planner::machine::StateId;
@@ -33,6 +33,7 @@ impl Folder<'_> {
             let (count, common) = &mut seen[slot(state.function)];
             (*count, *common) = (*count + 1, *common & state.common);
         }
+        let busy_trees_join = self.busy_trees_join_original(component, &arrivals);
         for tree in arrivals {
             let state = *self.forest.state(tree);
             let (count, common) = seen[slot(state.function)];
@@ -45,11 +46,27 @@ impl Folder<'_> {
             {
                 let guard = guards[slot(state.function)]
                     .get_or_insert_with(|| self.forest.add_state(state.function));
-                self.forest
-                    .force(*guard, tree, Source::KeptAsGuard, OnConflict::StayNotCold);
+                if busy_trees_join && state.common == AllocTypes::NOT_COLD {
+                    self.forest.states[*guard as usize].common &= state.common;
+                } else {
+                    self.forest
+                        .force(*guard, tree, Source::KeptAsGuard, OnConflict::StayNotCold);
+                }
             }
         }
         guards
+    }
+
+    /// Whether every subtree that is wholly not-cold is sure to be folded into a not-cold original.
+    /// It is then its own guard, and need not be duplicated.
+    fn busy_trees_join_original(&self, component: &Component, arrivals: &[StateId]) -> bool {
+        let function = component.functions[0];
+        let is_unmixed = |&tree: &StateId| !self.forest.state(tree).common.is_empty();
+        self.mixing == Mixing::Nowhere
+            && !component.recursive
+            && self.trie.in_original[function.index()].is_none()
+            && self.forest.is_empty(function.0)
+            && arrivals.iter().all(is_unmixed)
     }
 
     /// Every tree node in the component, outermost first.

@@ -11,7 +11,7 @@ mod guards;
 mod to_machine;
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 
 use super::call_graph::{CallGraph, Component};
 use super::forest::{Conflict, Forest, LinkId, OnConflict, Source};
@@ -27,25 +27,34 @@ const WORK_PER_LINK: u64 = 200;
 const BASE_DUPLICATES: u64 = 2_000_000;
 const DUPLICATES_PER_LINK: u64 = 4;
 
-/// Whether a subtree of one type may be folded into a copy that so far serves only another.
+/// Where a subtree of one type may be folded into a copy that so far serves only another.
+///
+/// That saves one copy. But each callee of the mixed copy is then likely to need a mixed copy too,
+/// beside its copies for the two types.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mixing {
-    /// It may, unless the two conflict.
-    Free,
-    /// It may not. That would save one copy, but each callee of the mixed copy would then be likely
-    /// to need a mixed copy too, beside the copies for the two types.
-    Avoided,
+pub(super) enum Mixing<'a> {
+    Everywhere,
+    /// Only in these functions. The others where it was possible are reported.
+    OnlyIn(&'a BTreeSet<FunctionId>),
+    Nowhere,
 }
 
-/// Returns the machine and, for each function, whether a limit made its component give up hints.
+pub(super) struct Folded {
+    pub machine: Machine,
+    /// For each function, whether a limit made its component give up hints.
+    pub limited: Vec<bool>,
+    /// The functions that got a copy only because they may not mix types, callers first.
+    pub kept_apart: Vec<FunctionId>,
+}
+
 pub(super) fn fold(
     program: &Program,
     calls: &CallGraph,
     trie: &Trie,
     leaves: &[Leaf],
     max_copies: usize,
-    mixing: Mixing,
-) -> (Machine, Vec<bool>) {
+    mixing: Mixing<'_>,
+) -> Folded {
     let forest = Forest::new(trie, leaves);
     let links = forest.links.len() as u64;
     let mut folder = Folder {
@@ -55,6 +64,7 @@ pub(super) fn fold(
         forest,
         max_copies,
         mixing,
+        kept_apart: Vec::new(),
         max_work: BASE_WORK + WORK_PER_LINK * links,
         max_links: (BASE_DUPLICATES + (1 + DUPLICATES_PER_LINK) * links)
             .min(u64::from(u32::MAX / 2)) as usize,
@@ -70,7 +80,11 @@ pub(super) fn fold(
         folder.fold_component(index, component);
     }
     folder.name_conflicts();
-    (folder.machine(), folder.limited)
+    Folded {
+        machine: folder.machine(),
+        limited: folder.limited,
+        kept_apart: folder.kept_apart,
+    }
 }
 
 struct Folder<'a> {
@@ -79,7 +93,8 @@ struct Folder<'a> {
     trie: &'a Trie,
     forest: Forest,
     max_copies: usize,
-    mixing: Mixing,
+    mixing: Mixing<'a>,
+    kept_apart: Vec<FunctionId>,
     max_work: u64,
     max_links: usize,
     copies: Vec<Vec<(StateId, CopyReason)>>,
@@ -197,22 +212,30 @@ impl Folder<'_> {
         function: FunctionId,
     ) -> Result<(), Option<Conflict>> {
         let copies = &self.copies[function.index()];
-        let avoids_mixing = self.mixing == Mixing::Avoided;
+        let goes_by_type = self.mixing != Mixing::Everywhere;
+        let may_mix = match self.mixing {
+            Mixing::Everywhere => true,
+            Mixing::OnlyIn(chosen) => chosen.contains(&function),
+            Mixing::Nowhere => false,
+        };
         let wanted = self.forest.state(tree).common;
         // A copy of the same type all but always fits, so there is no need to compare first.
-        for &(copy, _) in copies.iter().filter(|_| avoids_mixing) {
+        for &(copy, _) in copies.iter().filter(|_| goes_by_type) {
             if !(self.forest.state(copy).common & wanted).is_empty()
                 && self.forest.redirect(link, copy, OnConflict::Fail).is_ok()
             {
                 return Ok(());
             }
         }
-        let mut conflict = None;
+        let (mut conflict, mut refused) = (None, false);
         let mut candidates = Vec::new();
         for &(copy, _) in copies {
             let both_unmixed = !wanted.is_empty() && !self.forest.state(copy).common.is_empty();
+            if both_unmixed && self.mixing == Mixing::Nowhere {
+                continue;
+            }
             match self.forest.compare(copy, tree) {
-                Ok(_) if avoids_mixing && both_unmixed => {}
+                Ok(_) if !may_mix && both_unmixed => refused = true,
                 Ok(agreement) => candidates.push((Reverse(self.rank(copy, tree, agreement)), copy)),
                 Err(found) => conflict = conflict.or(Some(found)),
             }
@@ -224,6 +247,7 @@ impl Folder<'_> {
                 Err(found) => conflict = conflict.or(Some(found)),
             }
         }
+        self.kept_apart.extend(refused.then_some(function));
         Err(conflict)
     }
 

@@ -1,11 +1,10 @@
-//! The values that name a node and an edge.
+//! The values that name a node, a frame and an edge.
 
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::Frame;
-use crate::CallId;
+use crate::{CallId, ContextId};
 
 /// An allocation call or a call site, in one copy of its function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,8 +14,8 @@ pub struct Node {
 }
 
 impl Node {
-    pub(super) const FIRST: Self = Self::new(CallId(0), 0);
-    pub(super) const LAST: Self = Self::new(CallId(u32::MAX), u32::MAX);
+    pub(crate) const FIRST: Self = Self::new(CallId(0), 0);
+    pub(crate) const LAST: Self = Self::new(CallId(u32::MAX), u32::MAX);
 
     /// The node for `call` in this copy of its function. Copy 0 is the original.
     pub const fn new(call: CallId, copy: u32) -> Self {
@@ -47,6 +46,20 @@ impl fmt::Display for Node {
     }
 }
 
+/// One frame of one context.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Frame {
+    pub context: ContextId,
+    /// Counts outward from 0 at the allocation, so it holds when outer frames come or go.
+    pub height: u32,
+}
+
+impl Frame {
+    pub fn new(context: ContextId, height: u32) -> Self {
+        Self { context, height }
+    }
+}
+
 /// A step that some context takes from a call site to a call in its callee.
 ///
 /// An edge vanishes with its last context, and its handle is then stale. The handle stays stale if
@@ -54,12 +67,12 @@ impl fmt::Display for Node {
 /// are compared by their two ends.
 #[derive(Clone, Copy)]
 pub struct Edge {
-    pub(super) caller: Node,
-    pub(super) callee: Node,
+    pub(crate) caller: Node,
+    pub(crate) callee: Node,
     /// The number of the edit that made the edge.
-    pub(super) born: u64,
+    pub(crate) born: u64,
     /// A frame that the edge led to when the handle was taken. It identifies the edge after an undo.
-    pub(super) witness: Frame,
+    pub(crate) witness: Frame,
 }
 
 impl Edge {
@@ -73,7 +86,7 @@ impl Edge {
         self.callee
     }
 
-    pub(super) fn ends(self) -> (Node, Node) {
+    pub(crate) fn ends(self) -> (Node, Node) {
         (self.caller, self.callee)
     }
 }
