@@ -7,6 +7,7 @@
 # It needs heapsplit on the PATH, Debian's sources (deb-src), and the packages clang-22, lld-22,
 # dpkg-dev, gnuplot-nox, iso-codes, jq, libjemalloc2, nlohmann-json3-dev and time. The table and the
 # plots go to target/ here. REPEATS sets how many runs each figure is the median of.
+# With INSTRUCTIONS=1 it only counts the instructions that sampling adds, which needs valgrind.
 set -euo pipefail
 here=$(realpath "$(dirname "$0")")
 mkdir -p "$here/target"
@@ -156,6 +157,20 @@ write_sampling_row() {
   echo '|'
 }
 
+# count_instructions NAME STYLE: the ordinary build's, with our sampler and with jemalloc's, against each alone.
+count_instructions() {
+  local out=out/$1 setting counts=()
+  strip -g "$out/glibc" -o "$out/counted"
+  for setting in LD_PRELOAD= "${with_sampler[*]:1} HEAPSPLIT_SAMPLES=$out/counted-samples" \
+    "LD_PRELOAD=$jemalloc" "LD_PRELOAD=$jemalloc MALLOC_CONF=prof:true"; do
+    # shellcheck disable=SC2086
+    run "$2" "$out/counted" env $setting valgrind --tool=cachegrind --cache-sim=no \
+      --cachegrind-out-file="$out/counts" "$out/counted" >/dev/null
+    counts+=("$(awk '$1 == "summary:" { print $2 }' "$out/counts")")
+  done
+  echo "$1 ${counts[*]}" | awk '{ printf "| %s | %+.1f%% | %+.1f%% |\n", $1, 100 * ($3 / $2 - 1), 100 * ($5 / $4 - 1) }'
+}
+
 heapsplit record --library sampler.so
 with_sampler=(env "LD_PRELOAD=$PWD/sampler.so" HEAPSPLIT_EVERY_SECONDS=0.2)
 mkdir -p objects
@@ -166,6 +181,11 @@ while read -r -u 3 name style recorded measured; do
   mkdir -p "$out"
   describe "$name"
   build "$name" glibc >"$out/glibc.log" 2>&1
+  if [[ ${INSTRUCTIONS:-} ]]; then
+    prepare "$name" "$recorded" 1
+    count_instructions "$name" "$style"
+    continue
+  fi
   build "$name" recorder --record >"$out/recorder.log" 2>&1
   build "$name" no-hints --no-hints >"$out/no-hints.log" 2>&1
 
@@ -185,6 +205,7 @@ while read -r -u 3 name style recorded measured; do
   write_sampling_row "$name" | tee "$out/sampling.md"
   gnuplot -e "name = '$name'" "$here/plot.gnuplot"
 done 3<<<"$programs"
+[[ ! ${INSTRUCTIONS:-} ]] || exit 0
 
 {
   echo '| Program | glibc | jemalloc | One heap | Split | Change | Estimate | Pages | Estimate | Code | CPU | Recording |'

@@ -178,8 +178,9 @@ fn build_id(mut notes: &[u8]) -> Option<&[u8]> {
 fn path(name: &CStr) -> String {
     let mut bytes = vec![0; libc::PATH_MAX as usize];
     if name.is_empty() {
-        let length =
-            rustix::fs::readlinkat_raw(rustix::fs::CWD, c"/proc/thread-self/exe", &mut bytes[..]);
+        // Valgrind stands in only for the first, which is gone once `main` has called `pthread_exit`.
+        let mut read = |link| rustix::fs::readlinkat_raw(rustix::fs::CWD, link, &mut bytes[..]);
+        let length = read(c"/proc/self/exe").or_else(|_| read(c"/proc/thread-self/exe"));
         bytes.truncate(length.unwrap_or(0));
     } else {
         bytes = output::absolute(name).map_or(Vec::new(), |it| it.as_c_str().to_bytes().into());

@@ -200,6 +200,17 @@ fn a_killed_server_leaves_what_it_last_wrote_with_either_recorder() {
 }
 
 #[test]
+fn the_sampler_and_the_heaps_run_under_valgrind() {
+    let folder = built("gcc -gdwarf-4");
+    folder.run(
+        "heapsplit record --library sampler.so && LD_PRELOAD=./sampler.so valgrind --tool=none ./app rise &&
+         heapsplit merge heapsplit.samples -o sum &&
+         heapsplit cc --no-hints -s -pthread sampled.c && valgrind --tool=none ./a.out rise fall",
+    );
+    assert_sessions(&folder, "sum", 1);
+}
+
+#[test]
 fn a_write_that_fails_is_only_a_warning() {
     let folder = built("gcc -g");
     folder.run("heapsplit record --library sampler.so");
