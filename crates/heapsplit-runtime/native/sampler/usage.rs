@@ -10,6 +10,7 @@ use core::ops::Range;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
+use memchr::memmem::Finder;
 use rustix::fs::{Mode, OFlags};
 use rustix::mm::{self, Advice};
 
@@ -96,18 +97,20 @@ impl Mappings {
         let Ok(file) = rustix::fs::open(c"/proc/thread-self/smaps", flags, Mode::empty()) else {
             return mappings;
         };
-        let (mut buffer, mut kept, mut current) = (vec![0; 16 << 10], 0, None);
+        let (mut buffer, mut kept) = (vec![0; 16 << 10], 0);
+        // A mapping has two dozen lines: its addresses first, its flags last, and its count between.
+        let [count, flags] = ["Referenced:", "VmFlags:"].map(Finder::new);
+        let next = |text: &[u8]| {
+            let count_at = count.find(text)? + count.needle().len();
+            let flags_at = count_at + flags.find(&text[count_at..])?;
+            let length = flags_at + memchr::memchr(b'\n', &text[flags_at..])? + 1;
+            Some((addresses(text).zip(bytes(&text[count_at..])), length))
+        };
         while let Ok(read @ 1..) = rustix::io::read(&file, &mut buffer[kept..]) {
             let (filled, mut start) = (kept + read, 0);
-            for end in memchr::memchr_iter(b'\n', &buffer[..filled]) {
-                match &buffer[start..end] {
-                    line @ [b'0'..=b'9' | b'a'..=b'f', ..] => current = addresses(line),
-                    [b'R', b'e', rest @ ..] => {
-                        mappings.0.extend(current.take().zip(referenced(rest)))
-                    }
-                    _ => {}
-                }
-                start = end + 1;
+            while let Some((mapping, length)) = next(&buffer[start..filled]) {
+                mappings.0.extend(mapping);
+                start += length;
             }
             buffer.copy_within(start..filled, 0);
             kept = filled - start;
@@ -124,16 +127,20 @@ impl Mappings {
     }
 }
 
-fn addresses(line: &[u8]) -> Option<Range<usize>> {
-    let mut words = line.split(|it| b"- ".contains(it));
-    let mut next = || usize::from_str_radix(str::from_utf8(words.next()?).ok()?, 16).ok();
-    Some(next()?..next()?)
+fn addresses(text: &[u8]) -> Option<Range<usize>> {
+    let (start, rest) = number(text, 16)?;
+    Some(start..number(rest.strip_prefix(b"-")?, 16)?.0)
 }
 
-fn referenced(rest: &[u8]) -> Option<usize> {
-    let kibibytes = rest
-        .strip_prefix(b"ferenced:")?
-        .strip_suffix(b"kB")?
-        .trim_ascii();
-    Some(str::from_utf8(kibibytes).ok()?.parse::<usize>().ok()? << 10)
+fn bytes(kibibytes: &[u8]) -> Option<usize> {
+    Some(number(kibibytes.trim_ascii_start(), 10)?.0 << 10)
+}
+
+/// The number that the text starts with, and the rest.
+fn number(text: &[u8], radix: u32) -> Option<(usize, &[u8])> {
+    let (digits, rest) = text.split_at(text.iter().position(|it| !it.is_ascii_hexdigit())?);
+    Some((
+        usize::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()?,
+        rest,
+    ))
 }
