@@ -5,7 +5,7 @@
 #   run.sh [NAME...]
 #
 # It needs heapsplit on the PATH, Debian's sources (deb-src), and the packages autoconf, automake,
-# clang-22, cmake, dpkg-dev, libtool, lld-22, meson and openssl. The logs go to target/ here.
+# clang-22, cmake, dpkg-dev, libtool, lld-22, meson, openssl and texinfo. The logs go to target/ here.
 set -euo pipefail
 here=$(realpath "$(dirname "$0")")
 mkdir -p "$here/target"

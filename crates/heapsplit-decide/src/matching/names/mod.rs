@@ -14,6 +14,7 @@ use heapsplit_profile::{Frame, Profile, base_name, guid};
 pub(crate) use recorded::RecordedNames;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sources::{Catalogue, Profiled, shared_parts};
+use stem::outline;
 
 use crate::Summary;
 
@@ -213,16 +214,18 @@ impl<'a> Pairing<'a> {
         the_best(rated)
     }
 
-    /// Rust's two manglings spell a path differently, so the same file is enough too.
+    /// Rust's two manglings spell a path differently, so the same file or outline is enough too.
     fn likeness(&self, function: &Profiled<'_>, index: usize) -> Option<Likeness> {
         let present = &self.catalogue.functions[index];
         let same_path = present.stem.path == function.stem.path;
         let parts_of_file = shared_parts(function.file(), &present.file);
         let folder = function.tag.as_ref().map_or("", |it| &it.folder);
         let letters = folder.bytes().zip(present.tag.folder.bytes());
+        let same_outline =
+            || !same_path && outline(&present.stem.path) == outline(&function.stem.path);
         // Every file may have a static function of this name.
         let is_elsewhere = function.is_static && function.start.is_some() && parts_of_file == 0;
-        ((same_path && !is_elsewhere) || parts_of_file > 1).then(|| Likeness {
+        ((same_path && !is_elsewhere) || parts_of_file > 1 || same_outline()).then(|| Likeness {
             same_path,
             parts_of_file,
             start_of_folder: letters.take_while(|(old, new)| old == new).count(),

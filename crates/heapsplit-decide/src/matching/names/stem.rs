@@ -65,10 +65,13 @@ fn without_lambda_numbers(symbol: &str) -> Option<String> {
     (plain != readable).then_some(plain)
 }
 
-/// The last identifier of a Rust path outside any `<>`, and whether a closure or a shim follows it.
-fn last_name(path: &str) -> (String, bool) {
-    let mut depth = 0_usize;
-    let mut outer = String::new();
+/// A Rust path as both manglings would have it: `<a::B<u8>>::f::<T>` and `a::B<T>::f` give `a::B::f`.
+pub(super) fn outline(path: &str) -> String {
+    outside_brackets(&path.trim_start_matches('<').replace("::<", "<"))
+}
+
+fn outside_brackets(path: &str) -> String {
+    let (mut outer, mut depth) = (String::new(), 0_usize);
     for character in path.replace("->", "").chars() {
         match character {
             '<' => depth += 1,
@@ -77,6 +80,12 @@ fn last_name(path: &str) -> (String, bool) {
             _ => {}
         }
     }
+    outer
+}
+
+/// The last identifier of a Rust path outside any `<>`, and whether a closure or a shim follows it.
+fn last_name(path: &str) -> (String, bool) {
+    let outer = outside_brackets(path);
     let named = outer.split('{').next().unwrap_or_default();
     let name = named.rsplit("::").find(|it| !it.is_empty());
     (name.unwrap_or_default().into(), named.len() < outer.len())
@@ -101,6 +110,13 @@ mod tests {
             ),
         ] {
             assert_eq!([older, newer].map(|it| Stem::of(it).key), [key, key]);
+        }
+    }
+
+    #[test]
+    fn both_of_rusts_manglings_give_one_outline() {
+        for path in ["<a::B<fn() -> u8>>::f::<T>", "a::B<T>::f"] {
+            assert_eq!(outline(path), "a::B::f");
         }
     }
 
