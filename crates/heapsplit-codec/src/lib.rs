@@ -12,12 +12,14 @@ mod fields;
 mod read;
 mod sites;
 mod tally;
+mod timeline;
 mod write;
 
 pub use fields::{DENSITY_SCALE, FIELD_COUNT, Field, RUN_SHARE_SCALE, Sums};
 pub use read::{Error, Reader};
 pub use sites::{Site, SiteTable};
 pub use tally::Tally;
+pub use timeline::{Span, Timeline, Tracker};
 pub use write::encode;
 
 /// How a profile starts. The NUL makes version control treat the file as binary.

@@ -4,6 +4,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt::Display;
 
+use crate::timeline::{MOST_SPANS, Span, Timeline};
 use crate::{CHECKSUM_SIZE, FIELD_COUNT, Frame, MAGIC, MAX_SHARED_FRAMES, Sums, VERSION, checksum};
 
 /// Why a profile cannot be read.
@@ -55,8 +56,11 @@ impl<'a> Reader<'a> {
         self.fields.iter().any(|&it| it >= FIELD_COUNT)
     }
 
-    /// Visits each context's stack, innermost first, and its sums.
-    pub fn for_each_context(&self, mut visit: impl FnMut(&[u32], &Sums)) -> Result<(), Error> {
+    /// Visits each context's stack, innermost first, and its sums. Returns the timeline that follows.
+    pub fn for_each_context(
+        &self,
+        mut visit: impl FnMut(&[u32], &Sums),
+    ) -> Result<Timeline, Error> {
         let mut cursor = self.cursor.clone();
         let (mut stack, mut previous) = (Vec::new(), Vec::new());
         for _ in 0..cursor.count("contexts")? {
@@ -77,7 +81,7 @@ impl<'a> Reader<'a> {
             visit(&stack, &sums);
             core::mem::swap(&mut stack, &mut previous);
         }
-        Ok(())
+        cursor.timeline()
     }
 }
 
@@ -107,6 +111,26 @@ impl<'a> Cursor<'a> {
         let files = self.list("files", Cursor::text)?;
         let functions = self.list("functions", |it| Ok((it.guid()?, it.text()?)))?;
         self.list("frames", |it| it.frame(&functions, &files))
+    }
+
+    fn timeline(&mut self) -> Result<Timeline, Error> {
+        if self.offset == self.body.len() {
+            return Ok(Timeline::default());
+        }
+        let span_millis = self.number("the length of a span")?;
+        let count = self.bounded(MOST_SPANS, "the number of spans")?;
+        let mut figure = || self.number("a figure of the timeline");
+        let span = |_| {
+            Ok(Span {
+                least: figure()?,
+                most: figure()?,
+                allocated: figure()?,
+                resident: figure()?,
+                falls: figure()?,
+            })
+        };
+        let spans = (0..count).map(span).collect::<Result<_, _>>()?;
+        Ok(Timeline { span_millis, spans })
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use crate::{ADDRESSES, Frame, Reader, Sums, encode};
+use crate::{ADDRESSES, Frame, Reader, Sums, Timeline, encode};
 
 /// A profile that is being put together.
 #[derive(Default)]
@@ -12,6 +12,7 @@ pub struct Tally<'a> {
     frames: Vec<Frame<'a>>,
     frame_indexes: BTreeMap<(u64, u32, u32, bool), u32>,
     contexts: BTreeMap<Vec<u32>, Sums>,
+    timeline: Timeline,
 }
 
 impl<'a> Tally<'a> {
@@ -40,6 +41,11 @@ impl<'a> Tally<'a> {
         }
     }
 
+    /// Offers a run's timeline, of which the profile keeps one.
+    pub fn add_timeline(&mut self, timeline: Timeline) {
+        self.timeline.keep_busier(timeline);
+    }
+
     /// Adds a stored profile, and says whether it could. It adds nothing of one that is damaged, or
     /// that has a later release's fields, which would be lost.
     #[must_use]
@@ -60,12 +66,19 @@ impl<'a> Tally<'a> {
             stack.extend(frames.iter().map(|&it| indexes[it as usize]));
             self.add(&stack, sums);
         };
-        reader.for_each_context(add).is_ok()
+        let timeline = reader.for_each_context(add);
+        timeline.map(|it| self.add_timeline(it)).is_ok()
     }
 
     /// The profile as it is stored.
     pub fn encode(&self) -> Vec<u8> {
         let contexts = self.contexts.iter().map(|(stack, sums)| (&stack[..], sums));
-        encode(self.flags, &self.frames, contexts.collect(), |&&sums| sums)
+        encode(
+            self.flags,
+            &self.frames,
+            contexts.collect(),
+            |&&sums| sums,
+            &self.timeline,
+        )
     }
 }

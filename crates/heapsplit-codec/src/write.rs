@@ -3,7 +3,7 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use crate::{FIELD_COUNT, Frame, MAGIC, MAX_SHARED_FRAMES, Sums, VERSION, checksum};
+use crate::{FIELD_COUNT, Frame, MAGIC, MAX_SHARED_FRAMES, Sums, Timeline, VERSION, checksum};
 
 /// A whole profile. Each of the `contexts` is a stack of indexes into `frames`, innermost first,
 /// with whatever `sums_of` needs to find its sums.
@@ -12,12 +12,14 @@ pub fn encode<T>(
     frames: &[Frame<'_>],
     contexts: Vec<(&[u32], T)>,
     sums_of: impl Fn(&T) -> Sums,
+    timeline: &Timeline,
 ) -> Vec<u8> {
     let mut out = Writer(MAGIC.to_vec());
     out.number(VERSION);
     out.number(flags);
     out.frames(frames);
     out.contexts(contexts, sums_of);
+    out.timeline(timeline);
     let checksum = checksum(&out.0);
     out.0.extend(checksum);
     out.0
@@ -76,6 +78,19 @@ impl Writer {
                 }
                 None => self.number(0),
             }
+        }
+    }
+
+    /// It comes last, where readers that do not know of it have stopped.
+    fn timeline(&mut self, timeline: &Timeline) {
+        if timeline.spans.is_empty() {
+            return;
+        }
+        self.number(timeline.span_millis);
+        self.count(timeline.spans.len());
+        for it in &timeline.spans {
+            let figures = [it.least, it.most, it.allocated, it.resident, it.falls];
+            figures.into_iter().for_each(|figure| self.number(figure));
         }
     }
 

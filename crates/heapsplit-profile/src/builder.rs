@@ -146,6 +146,7 @@ impl ProfileBuilder {
         self.profile.names.append(&mut other.names);
         self.profile.nominal_time |= other.nominal_time;
         self.profile.is_dump = false;
+        self.profile.timeline.keep_busier(other.timeline);
     }
 
     /// The profile so far.

@@ -49,6 +49,8 @@ pub use builder::ProfileBuilder;
 pub use error::{Error, Place};
 pub use falls::FallSums;
 pub use frame::Frame;
+#[doc(hidden)]
+pub use heapsplit_codec::Span;
 pub use heapsplit_graph::AllocType;
 pub use measures::Measures;
 pub use names::{base_name, demangle, guid, stack_id};

@@ -5,6 +5,8 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
+use heapsplit_codec::Timeline;
+
 use crate::measures::{DENSITY_SCALE, FIELD_COUNT, Field, RUN_SHARE_SCALE};
 use crate::names::TAG_SEPARATOR;
 use crate::{Binary, Frame, Measures, demangle, guid};
@@ -28,6 +30,7 @@ pub struct Profile {
     /// Whether some times were converted from instruction counts.
     pub(crate) nominal_time: bool,
     pub(crate) is_dump: bool,
+    pub(crate) timeline: Timeline,
 }
 
 impl Default for Profile {
@@ -42,6 +45,7 @@ impl Default for Profile {
             locations: BTreeMap::new(),
             nominal_time: false,
             is_dump: false,
+            timeline: Timeline::default(),
         }
     }
 }
@@ -109,6 +113,12 @@ impl Profile {
             0 => it.sum(Field::Surviving) / runs,
             _ => it.sum(Field::AtTroughs) / falls,
         })
+    }
+
+    /// The heap's size over the run that allocated the most.
+    #[doc(hidden)]
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
     }
 
     /// The bytes allocated by all contexts.

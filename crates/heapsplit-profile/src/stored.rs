@@ -8,6 +8,12 @@ use heapsplit_codec::{self as codec, NOMINAL_TIME, Reader};
 use crate::{Error, Frame, Measures, Profile, ProfileBuilder};
 
 impl Profile {
+    /// Whether `data` starts as the `heapsplit.profile` format does.
+    #[doc(hidden)]
+    pub fn is_stored_in(data: &[u8]) -> bool {
+        data.starts_with(MAGIC)
+    }
+
     /// Writes the profile in the `heapsplit.profile` format, which [`read`](crate::read) takes.
     pub fn write(&self, mut out: impl io::Write) -> io::Result<()> {
         out.write_all(&encode(self))
@@ -45,7 +51,13 @@ fn encode(profile: &Profile) -> Vec<u8> {
     let frames = stored_frames(profile);
     let contexts = profile.contexts().map(|it| (it.stack(), it)).collect();
     let flags = u64::from(profile.nominal_time) * NOMINAL_TIME;
-    codec::encode(flags, &frames, contexts, |it| it.measures().0)
+    codec::encode(
+        flags,
+        &frames,
+        contexts,
+        |it| it.measures().0,
+        &profile.timeline,
+    )
 }
 
 /// Also says whether the frames are still addresses.
@@ -67,12 +79,13 @@ pub(crate) fn decode(data: &[u8]) -> Result<(Profile, bool), Error> {
         stack.extend(frames.iter().map(|&it| indexes[it as usize]));
         builder.add(&stack, &Measures(*sums));
     };
-    reader.for_each_context(add_context).map_err(explained)?;
+    let timeline = reader.for_each_context(add_context).map_err(explained)?;
 
     let mut profile = builder.finish();
     for frame in reader.frames.iter().filter(|it| !it.name.is_empty()) {
         (profile.names.entry(frame.function)).or_insert_with(|| frame.name.to_owned());
     }
+    profile.timeline = timeline;
     profile.nominal_time = reader.flags & NOMINAL_TIME != 0;
     Ok((profile, reader.flags & codec::ADDRESSES != 0))
 }

@@ -25,5 +25,8 @@ pub(super) fn resolve(raw: &Profile, symbols: &mut Symbols<'_>) -> Result<Profil
         let stack = calls.stack(&mut builder, context.stack());
         builder.add(&stack, &context.measures());
     }
-    Ok(builder.finish())
+    Ok(Profile {
+        timeline: raw.timeline.clone(),
+        ..builder.finish()
+    })
 }

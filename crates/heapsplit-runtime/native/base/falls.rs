@@ -30,8 +30,8 @@ pub trait Census {
     fn mark_trough(&mut self);
     /// Replaces the reading. With `ignores_newer`, blocks from after the trough pin nothing.
     fn read(&mut self, ignores_newer: bool);
-    /// Counts the reading as a fall.
-    fn add_reading(&mut self);
+    /// Counts the reading as a fall, which came down `age` milliseconds ago.
+    fn add_reading(&mut self, age: u32);
     fn forget_falls(&mut self);
     /// A smaller drop from `peak` is not worth a reading, or cannot be told from chance.
     fn least_drop(&self, peak: i64) -> i64;
@@ -63,6 +63,8 @@ struct Fall {
     rested: u32,
     /// The drop at the latest reading.
     read_drop: Option<i64>,
+    /// When the heap had come down that far, in milliseconds.
+    read_step: u32,
 }
 
 /// The last time that the heap dropped noticeably.
@@ -95,6 +97,7 @@ impl Watch {
             // What the next peak has allocated so far would hide the holes that this fall left.
             census.read(has_ended);
             (fall.step.is_read, fall.read_drop) = (true, Some(drop));
+            fall.read_step = fall.step.millis;
         }
         if has_ended {
             self.close(fall, census);
@@ -126,6 +129,7 @@ impl Watch {
                 step: Step::now(live, census),
                 rested: 0,
                 read_drop: None,
+                read_step: 0,
             });
         }
     }
@@ -140,17 +144,15 @@ impl Watch {
         }
     }
 
-    /// Brings the reading up to date, and says whether there is one that has not been added yet.
-    pub fn refresh(&mut self, live: i64, census: &mut impl Census) -> bool {
-        let Some(fall) = &mut self.fall else {
-            return false;
-        };
+    /// Brings the reading up to date. If there is one that has not been added yet, gives its age.
+    pub fn refresh(&mut self, live: i64, census: &mut impl Census) -> Option<u32> {
+        let fall = self.fall.as_mut()?;
         // A long rest is read again, since the pages of its end are those that the user sees.
         if fall.step.is_read || fall.is_resting(census) {
             census.read(false);
-            fall.read_drop = Some(self.peak - live);
+            (fall.read_drop, fall.read_step) = (Some(self.peak - live), fall.step.millis);
         }
-        fall.read_drop.is_some()
+        fall.read_drop.map(|_| fall.reading_age(census))
     }
 
     pub fn finish(&mut self, live: i64, census: &mut impl Census) {
@@ -164,12 +166,16 @@ impl Watch {
         self.fall = None;
         if let Some(drop) = fall.read_drop {
             self.largest_drop = self.largest_drop.max(drop);
-            census.add_reading();
+            census.add_reading(fall.reading_age(census));
         }
     }
 }
 
 impl Fall {
+    fn reading_age(&self, census: &impl Census) -> u32 {
+        census.millis().wrapping_sub(self.read_step)
+    }
+
     /// Whether the program has gone on since the last step, by working or by waiting.
     fn is_resting(&self, census: &impl Census) -> bool {
         let age = self.step.age(census);

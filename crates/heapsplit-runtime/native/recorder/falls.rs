@@ -4,10 +4,12 @@ use core::cell::Cell;
 use core::sync::atomic::AtomicI64;
 use core::sync::atomic::Ordering::Relaxed;
 
+use heapsplit_codec::{Timeline, Tracker};
+
 use crate::clock::OwnBytes;
 use crate::common::falls::{Census, Watch};
 use crate::header::Header;
-use crate::{census, clock, contexts, lock, pins};
+use crate::{census, clock, contexts, lock, pins, timeline};
 
 /// A thread reports once its live bytes have changed by this much.
 const BYTES_PER_REPORT: u64 = 16 << 10;
@@ -16,6 +18,8 @@ const DROP_PER_CONTEXT: i64 = 32;
 
 /// The live bytes of the blocks that share pages.
 static LIVE: AtomicI64 = AtomicI64::new(0);
+/// Those of the other blocks.
+static LARGE: AtomicI64 = AtomicI64::new(0);
 static WATCH: Locked = Locked(Cell::new(Watch::new()));
 
 struct Locked(Cell<Watch>);
@@ -36,6 +40,8 @@ impl OwnLive {
     pub fn allocated(&self, header: &Header, clock: &OwnBytes) {
         if pins::shares_a_page(header) {
             self.change(header.size() as i64, clock);
+        } else {
+            add_large(header.size() as i64);
         }
     }
 
@@ -45,6 +51,7 @@ impl OwnLive {
         if pins::shares_a_page(header) {
             self.change(-(header.size() as i64), clock);
         } else {
+            LARGE.fetch_sub(header.size() as i64, Relaxed);
             // A table is freed just after its entries, and the trough must come after that.
             self.report(clock);
         }
@@ -62,23 +69,41 @@ impl OwnLive {
     #[cold]
     fn report(&self, clock: &OwnBytes) {
         LIVE.fetch_add(self.0.swap(0, Relaxed), Relaxed);
-        lock::with(|| with_watch(|it| it.observe(LIVE.load(Relaxed), &mut At(clock.now()))));
+        lock::with(|| {
+            timeline::observe(reported_live());
+            with_watch(|it| it.observe(LIVE.load(Relaxed), &mut At(clock.now())));
+        });
     }
 }
 
-/// The live bytes of the blocks that share pages, as far as threads have reported them.
-pub fn reported_live() -> i64 {
-    LIVE.load(Relaxed)
+#[cold]
+fn add_large(bytes: i64) {
+    LARGE.fetch_add(bytes, Relaxed);
+    lock::with(|| timeline::observe(reported_live()));
 }
 
-/// Closes the last fall.
-pub fn finish() {
-    lock::with_patience(|| with_watch(|it| it.finish(LIVE.load(Relaxed), &mut At(0))));
+/// The live bytes of all blocks, as far as threads have reported them.
+pub fn reported_live() -> i64 {
+    LIVE.load(Relaxed) + LARGE.load(Relaxed)
+}
+
+/// Closes the last fall, and returns the run's timeline.
+pub fn finish() -> Timeline {
+    let mut whole = Timeline::default();
+    lock::with_patience(|| {
+        timeline::observe(reported_live());
+        with_watch(|it| it.finish(LIVE.load(Relaxed), &mut At(0)));
+        whole = timeline::with(|it| it.timeline());
+    });
+    whole
 }
 
 /// The child of a `fork` has its parent's live bytes, but none of its falls.
 pub fn restart() {
-    lock::with(|| with_watch(|it| *it = Watch::new()));
+    lock::with(|| {
+        with_watch(|it| *it = Watch::new());
+        timeline::with(Tracker::restart);
+    });
     census::restart();
 }
 
@@ -108,12 +133,14 @@ impl Census for At {
         census::read(ignores_newer);
     }
 
-    fn add_reading(&mut self) {
+    fn add_reading(&mut self, age: u32) {
         census::add_reading();
+        timeline::with(|it| it.add_fall(age.into()));
     }
 
     fn forget_falls(&mut self) {
         census::forget_falls();
+        timeline::with(Tracker::forget_falls);
     }
 
     fn least_drop(&self, _peak: i64) -> i64 {

@@ -32,14 +32,15 @@ fn run_bytes() -> u64 {
 fn gather(sites: Sites) -> Tally<'static> {
     thread::stop_others();
     resident::measure(thread::unreported_live);
-    falls::finish();
+    let timeline = falls::finish();
     thread::all().for_each(|it| it.totals.flush());
     let (run_bytes, now) = (run_bytes(), clock::millis());
     live::for_each(|address, header| {
         let usage = shadow::usage(address, header.size(), false);
         totals::of(header.context()).add_block(header, &usage, run_bytes, now);
     });
-    let profile = spell_out(sites, run_bytes);
+    let mut profile = spell_out(sites, run_bytes);
+    profile.add_timeline(timeline);
     standstill::end();
     profile
 }

@@ -34,6 +34,7 @@ mod pins;
 mod unseen;
 
 mod census;
+mod timeline;
 mod totals;
 
 mod falls;

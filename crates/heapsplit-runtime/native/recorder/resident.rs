@@ -15,8 +15,7 @@ const LEAST_BYTES: u64 = 8 << 20;
 /// A look walks the page tables, so the process must first have grown by this fraction.
 const GROWTH_DIVISOR: u64 = 16;
 
-/// The live bytes in blocks that share no page, and those of them outside the arena.
-static LARGE: AtomicI64 = AtomicI64::new(0);
+/// The live bytes in blocks that share no page, and are outside the arena.
 static OUTSIDE_ARENA: AtomicI64 = AtomicI64::new(0);
 /// The anonymous memory of the whole process at the last look, with the recorder's own.
 static LOOKED_AT: AtomicU64 = AtomicU64::new(0);
@@ -26,11 +25,8 @@ static SEEN_AT_LARGEST: AtomicU64 = AtomicU64::new(0);
 /// `sign` is 1 for a new block, and -1 for one that ends.
 #[inline(always)]
 pub fn note(block: *mut u8, header: &Header, sign: i64) {
-    if !pins::shares_a_page(header) {
-        LARGE.fetch_add(sign * header.size() as i64, Relaxed);
-        if !arena::contains(block.addr(), 1) {
-            OUTSIDE_ARENA.fetch_add(sign * header.size() as i64, Relaxed);
-        }
+    if !pins::shares_a_page(header) && !arena::contains(block.addr(), 1) {
+        OUTSIDE_ARENA.fetch_add(sign * header.size() as i64, Relaxed);
     }
 }
 
@@ -63,7 +59,7 @@ pub fn measure(unreported: impl FnOnce() -> i64) {
         }
     });
     let outside_arena = (OUTSIDE_ARENA.load(Relaxed).max(0) as u64).min(elsewhere);
-    let live = falls::reported_live() + unreported() + LARGE.load(Relaxed);
+    let live = falls::reported_live() + unreported();
     let seen = (live.max(0) as u64).min(in_arena + outside_arena);
     let process = seen + elsewhere - outside_arena;
     if LARGEST.fetch_max(process, Relaxed) < process {

@@ -14,6 +14,8 @@ use crate::{memory, settings, snapshot, state, thread};
 const TICK: u64 = 50;
 /// A look at the watched blocks covers this fraction of the work so far.
 const WINDOW_DIVISOR: u64 = 32;
+/// The resident bytes are read this often in each span of the timeline.
+const READINGS_PER_SPAN: u64 = 4;
 /// A look waits for this many times the CPU time that the last one took, and a snapshot for this many.
 const LOOK_THRIFT: u64 = 25;
 const SNAPSHOT_THRIFT: u64 = 200;
@@ -36,7 +38,7 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
     thread::inside(|| {
         let (mut next_look, mut next_snapshot, mut written) = (0, 0, 0);
         let mut request = snapshot::in_folder("request").map(|it| threading::Request::new(&it));
-        let mut counted = 0;
+        let (mut next_reading, mut counted) = (0, 0);
         while !threading::is_alone() {
             sys::sleep_for(TICK);
             let now = state::with(|state| {
@@ -45,9 +47,14 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
                     state.samples.clock,
                     state.changes,
                     !state.watched.is_empty(),
+                    state.samples.timeline.span_millis(),
                 )
             });
-            let (clock, changes, has_watched) = now.unwrap_or_default();
+            let (clock, changes, has_watched, span_millis) = now.unwrap_or_default();
+            if clock.millis >= next_reading {
+                with_own_files(read_resident);
+                next_reading = clock.millis + span_millis / READINGS_PER_SPAN;
+            }
             if has_watched && clock.work >= next_look {
                 let cost = with_own_files(look);
                 next_look =
@@ -67,6 +74,12 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
         }
     });
     null_mut()
+}
+
+fn read_resident() {
+    if let Some(bytes) = snapshot::anonymous_resident() {
+        state::with(|state| state.note_resident(bytes));
+    }
 }
 
 fn look() {

@@ -4,6 +4,8 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::sync::atomic::Ordering::Relaxed;
 
+use heapsplit_codec::Tracker;
+
 use crate::base::falls::Census;
 use crate::clock::Clock;
 use crate::pins::{self, Block};
@@ -57,6 +59,7 @@ pub struct Samples {
     pub readings: u64,
     pub sums: BTreeMap<u32, Figures>,
     pub falls: u64,
+    pub timeline: Tracker,
 }
 
 impl Samples {
@@ -77,6 +80,10 @@ impl Samples {
             }
         }
         Some(sample)
+    }
+
+    pub fn extend_timeline(&mut self) {
+        (self.timeline).observe(self.clock.millis, self.live, self.clock.bytes);
     }
 
     fn count(&mut self, sample: &Sample, sign: i64) {
@@ -160,7 +167,8 @@ impl Census for Samples {
         (self.reading, self.readings) = (reading, self.readings + 1);
     }
 
-    fn add_reading(&mut self) {
+    fn add_reading(&mut self, age: u32) {
+        self.timeline.add_fall(age.into());
         for (context, figures) in core::mem::take(&mut self.reading) {
             self.sums.entry(context).or_default().add(&figures);
         }
@@ -170,6 +178,7 @@ impl Census for Samples {
     fn forget_falls(&mut self) {
         self.sums.clear();
         self.falls = 0;
+        self.timeline.forget_falls();
     }
 
     fn least_drop(&self, peak: i64) -> i64 {

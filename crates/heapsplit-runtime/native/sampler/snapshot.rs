@@ -5,7 +5,7 @@ use alloc::{format, vec};
 use core::ffi::CStr;
 use core::hash::BuildHasher;
 
-use heapsplit_codec::{ADDRESSES, FIELD_COUNT, Field, Frame, RUN_SHARE_SCALE, Sums};
+use heapsplit_codec::{ADDRESSES, FIELD_COUNT, Field, Frame, RUN_SHARE_SCALE, Sums, Timeline};
 use rustc_hash::FxBuildHasher;
 use rustix::fs::{self, Mode, OFlags};
 use rustix::io::{Errno, Result};
@@ -31,6 +31,7 @@ const WINDOW_UNIT: f64 = 65_536.0;
 struct Snapshot {
     frames: Vec<Frame<'static>>,
     contexts: Vec<(&'static [u32], Sums)>,
+    timeline: Timeline,
     start: u64,
 }
 
@@ -65,8 +66,12 @@ fn warn_once(error: Errno) {
 }
 
 fn take(state: &mut State, resident: u64) -> Snapshot {
+    state.note_resident(resident);
     let samples = &mut state.samples;
-    let has_reading = state.watch.refresh(samples.live_on_pages, samples);
+    let reading_age = state.watch.refresh(samples.live_on_pages, samples);
+    let has_reading = reading_age.is_some();
+    let mut tracker = samples.timeline.clone();
+    reading_age.inspect(|&age| tracker.add_fall(age.into()));
     let mut all: Vec<_> = state
         .contexts
         .all
@@ -90,7 +95,6 @@ fn take(state: &mut State, resident: u64) -> Snapshot {
     let mut contexts: Vec<_> = all.iter().zip(0..).map(stored).collect();
 
     // Any one context can carry the run's own figures.
-    state.most_resident = state.most_resident.max(resident);
     let is_measured = u64::from(state.most_resident >= LEAST_RESIDENT);
     for (field, value) in [
         (Field::WatchedRuns, 1),
@@ -116,6 +120,7 @@ fn take(state: &mut State, resident: u64) -> Snapshot {
     Snapshot {
         frames: state.contexts.calls.iter().map(frame).collect(),
         contexts,
+        timeline: tracker.timeline(),
         start: state.start,
     }
 }
@@ -165,7 +170,13 @@ fn sums(context: &Context, alive: u64, falls: &Figures, clock: &Clock) -> Sums {
 
 fn save(snapshot: &Snapshot) -> Result<()> {
     let contexts = snapshot.contexts.iter().map(|(stack, sums)| (*stack, sums));
-    let data = heapsplit_codec::encode(ADDRESSES, &snapshot.frames, contexts.collect(), |&&it| it);
+    let data = heapsplit_codec::encode(
+        ADDRESSES,
+        &snapshot.frames,
+        contexts.collect(),
+        |&&it| it,
+        &snapshot.timeline,
+    );
     _ = fs::mkdir(settings::folder().as_c_str(), Mode::from_raw_mode(0o777));
     let name = format!("{}-{}.samples", snapshot.start, sys::process_id());
     output::replace(in_folder(&name)?.as_c_str(), &data)
@@ -181,7 +192,7 @@ pub fn in_folder(name: &str) -> Result<Path> {
     Ok(path)
 }
 
-fn anonymous_resident() -> Option<u64> {
+pub fn anonymous_resident() -> Option<u64> {
     const PATH: &CStr = c"/proc/thread-self/statm";
     let file = fs::open(PATH, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
     let mut text = vec![0; 256];

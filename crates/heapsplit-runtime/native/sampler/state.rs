@@ -132,10 +132,17 @@ impl State {
     }
 
     pub fn observe(&mut self) {
+        self.samples.extend_timeline();
         let readings = self.samples.readings;
         self.watch
             .observe(self.samples.live_on_pages, &mut self.samples);
         self.changes += self.samples.readings - readings;
+    }
+
+    pub fn note_resident(&mut self, bytes: u64) {
+        self.most_resident = self.most_resident.max(bytes);
+        self.samples.extend_timeline();
+        self.samples.timeline.note_resident(bytes);
     }
 
     /// Each sample has its own weight, so the sums stay unbiased whatever is chosen here.
