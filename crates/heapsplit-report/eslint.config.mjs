@@ -2,7 +2,9 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
+  { ignores: ["page/vendor"] },
   js.configs.recommended,
-  { files: ["page/*.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
-  { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["page/**/*.js"], languageOptions: { globals: globals.browser } },
+  // These also send functions to the page.
+  { files: ["**/*.mjs"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

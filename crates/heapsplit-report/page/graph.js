@@ -1,110 +1,123 @@
-/* exported drawSiteGraphs */
-/* global byId, svg, formatWeight, weightOf, functionOf, positionOf, briefName */
+// The graph of some stacks' calls. dagre places the boxes, and finds room for the edges.
 
-/** @typedef {{call: number, copy: number, level: number, column: number, weight: number, types: Set<string>}} GraphNode */
+import { Graph, layout } from "@dagrejs/dagre";
+import { html, svg } from "page/dom.js";
+import { placeName } from "page/frames.js";
 
-/** @param {number} call @param {Row[]} rows @returns {void} */
-function drawSiteGraphs(call, rows) {
-  const [PER_TYPE, MAX_FRAMES] = [2, 40];
-  /** @type {Map<string, number>} */
-  const taken = new Map();
-  const shown = rows.filter((row) => {
-    const earlier = taken.get(row.type) ?? 0;
-    taken.set(row.type, earlier + 1);
-    return row.number !== null && earlier < PER_TYPE;
-  });
-  const total = rows.reduce((sum, row) => sum + row.count, 0);
-  const cut = shown.some((row) => row.path.length > MAX_FRAMES) ? `, to ${MAX_FRAMES} frames` : "";
-  byId("site-name").textContent = `${briefName(functionOf(call))} at ${positionOf(call)}`;
-  byId("site-note").textContent = shown.length
-    ? `The allocation is at the top, and its callers below. Showing the largest ${shown.length} of ${total} contexts${cut}: ` +
-      `${shown.map((row) => row.number).join(", ")}. Pass a number to heapsplit explain for its evidence.`
-    : "All its contexts are folded; heapsplit explain shows them.";
-  const paths = shown.map((row) => ({ ...row, path: row.path.slice(-MAX_FRAMES).reverse() }));
-  byId("before").replaceChildren(contextGraph(paths, false));
-  byId("after").replaceChildren(contextGraph(paths, true));
-}
+/**
+ * A frame that is drawn. It is `isIndirect` if frames are folded between it and the one before.
+ * @typedef {{place: Place, copy: number, isIndirect: boolean}} Step
+ * @typedef {{type: string, steps: Step[]}} Path innermost first
+ * @typedef {{step: Step, types: Set<string>, callsItself: boolean}} Box
+ * @typedef {{caller: string, callee: string, isIndirect: boolean, types: Set<string>}} Edge
+ * @typedef {{x: number, y: number}} Spot
+ * @typedef {Spot & {width: number, height: number}} Placed
+ */
 
-/** @param {Row[]} rows their paths innermost first @param {boolean} cloned @returns {SVGElement} */
-function contextGraph(rows, cloned) {
-  const [WIDTH, HEIGHT, ACROSS, DOWN, LETTERS] = [182, 34, 192, 52, 28];
-  /** @type {Map<string, GraphNode>} */
-  const nodes = new Map();
-  /** @type {Map<string, {from: GraphNode, to: GraphNode, types: Set<string>}>} */
-  const edges = new Map();
-  for (const row of rows) {
-    /** @type {GraphNode | undefined} */
-    let inner;
-    for (const [level, [call, number]] of row.path.entries()) {
-      const copy = cloned ? number : 0;
-      const node = nodes.get(`${call} ${copy}`) ?? {
-        call,
-        copy,
-        level,
-        column: 0,
-        weight: 0,
-        types: new Set(),
-      };
-      nodes.set(`${call} ${copy}`, node);
-      node.types.add(row.type);
-      node.weight += weightOf(row);
-      if (inner) {
-        const key = `${call} ${copy} ${inner.call} ${inner.copy}`;
-        const edge = edges.get(key) ?? { from: node, to: inner, types: new Set() };
-        edges.set(key, edge);
-        edge.types.add(row.type);
+const SPACING = { nodesep: 16, edgesep: 14, ranksep: 44, marginx: 12, marginy: 12 };
+
+/** @param {Path[]} paths @returns {{boxes: Map<string, Box>, edges: Map<string, Edge>}} */
+function merge(paths) {
+  const [boxes, edges] = [new Map(), new Map()];
+  const keyOf = (/** @type {Step} */ step) => `${step.place.index}.${step.copy}`;
+  for (const { type, steps } of paths) {
+    for (const [at, step] of steps.entries()) {
+      const caller = keyOf(step);
+      const box = boxes.get(caller) ?? { step, types: new Set(), callsItself: false };
+      boxes.set(caller, box);
+      box.types.add(type);
+      if (at === 0) continue;
+      const callee = keyOf(steps[at - 1]);
+      if (callee === caller) {
+        box.callsItself = true;
+        continue;
       }
-      inner = node;
+      const key = `${caller} ${callee} ${step.isIndirect}`;
+      const edge = edges.get(key) ?? { caller, callee, isIndirect: step.isIndirect, types: new Set() };
+      edges.set(key, edge);
+      edge.types.add(type);
     }
   }
-  /** @type {number[]} */
-  const counts = [];
-  const levels = [...new Set([...nodes.values()].map((node) => node.level))].sort((a, b) => a - b);
-  const typesOf = (/** @type {GraphNode} */ node) => [...node.types].sort().join();
-  // Nodes of one type line up on one side, so that separated paths do not cross.
-  for (const node of [...nodes.values()].sort((a, b) => typesOf(a).localeCompare(typesOf(b)))) {
-    node.level = levels.indexOf(node.level);
-    node.column = counts[node.level] ?? 0;
-    counts[node.level] = node.column + 1;
-  }
-  const columns = Math.max(1, ...Object.values(counts));
-  const x = (/** @type {GraphNode} */ node) =>
-    8 + (node.column + (columns - counts[node.level]) / 2) * ACROSS;
-  const y = (/** @type {GraphNode} */ node) => 8 + node.level * DOWN;
-  const tint = (/** @type {Set<string>} */ types) => (types.size > 1 ? "mixed" : [...types][0]);
-  const clip = (/** @type {string} */ text) => (text.length > LETTERS ? `…${text.slice(1 - LETTERS)}` : text);
+  return { boxes, edges };
+}
 
-  const [width, height] = [columns * ACROSS + 8, counts.length * DOWN];
-  const style = `width:100%;max-width:${width}px;min-width:${0.7 * width}px`;
-  const picture = svg("svg", {
-    viewBox: `0 0 ${width} ${height}`,
-    style,
-    role: "img",
-    "aria-label": `Context graph of ${nodes.size} calls`,
-  });
-  for (const { from, to, types } of edges.values()) {
-    const [x1, y1, x2, y2] = [x(from) + WIDTH / 2, y(from), x(to) + WIDTH / 2, y(to) + HEIGHT];
-    // An edge that goes back down is recursion, and swings out to the side to be seen.
-    const swing = y2 > y1 ? 0.75 * ACROSS : 0;
-    picture.append(
-      svg("path", {
-        class: tint(types),
-        d: `M${x1} ${y1}C${x1 + swing} ${y1 - 14} ${x2 + swing} ${y2 + 14} ${x2} ${y2}`,
-      }),
-    );
+/** @param {Set<string>} types @returns {string} */
+function tintOf(types) {
+  return types.size > 1 ? "mixed" : [...types][0];
+}
+
+/** @param {string} key @param {Box} box @returns {HTMLElement} */
+function drawBox(key, { step, types, callsItself }) {
+  const facts = [[...types].sort().join(" + "), step.copy && `copy ${step.copy}`, callsItself && "recursive"];
+  return html(
+    "div",
+    { class: `box ${tintOf(types)}${step.copy ? " copy" : ""}`, "data-key": key },
+    placeName(step.place),
+    html("div", {}, facts.filter(Boolean).join(" · ")),
+  );
+}
+
+/**
+ * dagre's straight lines can cut the corners of neighbouring boxes. So an edge crosses each row of
+ * boxes upright, in the slot that dagre kept for it, and bends only between rows.
+ * @param {Placed} from @param {Placed} to @param {Spot[]} route
+ * @param {Map<number, number>} rows each row's middle, and its height @returns {string}
+ */
+function pathAlong(from, to, route, rows) {
+  const direction = Math.sign(to.y - from.y);
+  const side = (/** @type {Spot} */ spot, /** @type {number} */ sign) =>
+    spot.y + (sign * direction * (rows.get(spot.y) ?? 0)) / 2;
+  const crossed = route.slice(1, -1).filter((it) => rows.has(it.y));
+  let [last, path] = [/** @type {Spot} */ (from), `M${from.x} ${from.y + (direction * from.height) / 2}`];
+  for (const next of [...crossed, to]) {
+    const [start, end] = [side(last, 1), side(next, -1)];
+    const middle = (start + end) / 2;
+    path += `V${start}C${last.x} ${middle} ${next.x} ${middle} ${next.x} ${end - direction * 7}`;
+    last = next;
   }
-  for (const node of nodes.values()) {
-    const summary = `${[...node.types].join(" + ")}, ${formatWeight(node.weight)}: ${functionOf(node.call)}`;
-    picture.append(
-      svg(
-        "g",
-        { class: tint(node.types), transform: `translate(${x(node)} ${y(node)})` },
-        svg("title", {}, summary),
-        svg("rect", { width: WIDTH, height: HEIGHT, rx: node.level ? 9 : 0, class: node.copy ? "copy" : "" }),
-        svg("text", { x: 7, y: 14 }, clip(briefName(functionOf(node.call)))),
-        svg("text", { x: 7, y: 28 }, clip(`${positionOf(node.call)} · ${tint(node.types)}`)),
-      ),
-    );
+  return `${path}V${to.y - (direction * to.height) / 2}`;
+}
+
+/** `holder` must be in the document, so that the boxes can be measured. @param {HTMLElement} holder @param {Path[]} paths @returns {void} */
+export function drawGraph(holder, paths) {
+  const { boxes, edges } = merge(paths);
+  const elements = new Map([...boxes].map(([key, box]) => [key, drawBox(key, box)]));
+  const canvas = html("div", { class: "canvas" }, [...elements.values()]);
+  holder.replaceChildren(canvas);
+
+  const graph = new Graph({ multigraph: true }).setGraph({ ...SPACING, rankdir: "BT" });
+  for (const [key, it] of elements) graph.setNode(key, { width: it.offsetWidth, height: it.offsetHeight });
+  for (const [key, it] of edges) graph.setEdge(it.caller, it.callee, {}, key);
+  layout(graph);
+
+  const rows = new Map();
+  for (const [key, element] of elements) {
+    const { x, y, width, height } = graph.node(key);
+    rows.set(y, Math.max(height, rows.get(y) ?? 0));
+    Object.assign(element.style, { left: `${x - width / 2}px`, top: `${y - height / 2}px` });
   }
-  return picture;
+  const lines = [...edges].map(([key, { caller, callee, isIndirect, types }]) =>
+    svg("path", {
+      class: `edge ${tintOf(types)}${isIndirect ? " indirect" : ""}`,
+      d: pathAlong(graph.node(caller), graph.node(callee), graph.edge(caller, callee, key).points, rows),
+      "data-caller": caller,
+      "data-callee": callee,
+    }),
+  );
+  const tip = {
+    id: "tip",
+    viewBox: "0 0 8 8",
+    refX: 8,
+    refY: 4,
+    markerWidth: 4,
+    markerHeight: 4,
+    orient: "auto",
+  };
+  const { width, height } = graph.graph();
+  canvas.prepend(
+    svg("svg", { width, height }, svg("marker", tip, svg("path", { d: "M0 0L8 4L0 8z" })), lines),
+  );
+  canvas.style.width = `${width}px`;
+  const [allocation] = elements.values();
+  holder.scrollLeft = allocation.offsetLeft + (allocation.offsetWidth - holder.clientWidth) / 2;
 }

@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use heapsplit_decide::{Decision, Matching, Outcome};
 use heapsplit_graph::{self as graph, AllocType, CallId, ContextId, FunctionId};
-use heapsplit_profile::Profile;
 
-use crate::model::{
-    Call, Context, Copy, CopyReason, FORMAT, Function, Held, Model, Tradeoff, VERSION,
-};
-use crate::place::{Place, function_name};
+use crate::model::{Call, Context, Copy, CopyReason, Function, Model, Tradeoff};
+use crate::place::{Place, function_name, packages};
 use crate::summary::detail;
-use crate::{Error, Run, Summary};
+use crate::what_if::what_ifs;
+use crate::{Error, Run, Summary, measured};
 
 /// More points than this do not change the curve's look.
 const TRADEOFF_POINTS: usize = 200;
@@ -25,32 +23,37 @@ impl Model {
             .iter()
             .enumerate()
             .filter(|(at, _)| at % stride == 0 || at + 1 == steps.len());
+        let classed = decision.profile().zip(decision.choices());
         let mut builder = Builder {
             decision,
             matching,
             report: Self {
-                format: FORMAT.to_owned(),
-                version: VERSION,
-                summary: Summary::new(run),
                 tradeoffs: kept
                     .map(|(_, it)| Tradeoff {
                         instructions_added: it.growth,
                         bytes_hinted: it.hinted_bytes,
                     })
                     .collect(),
-                functions: Vec::new(),
-                calls: Vec::new(),
-                contexts: Vec::new(),
+                what_ifs: classed
+                    .map_or(Vec::new(), |it| what_ifs(it.0, it.1, run.is_on_our_heaps)),
+                ..Self::empty(Summary::new(run))
             },
             first_paths: (matching.origins().iter().zip(0..))
                 .filter_map(|(it, at)| Some((it.paths().next()?, at)))
                 .collect(),
+            packages: decision.profile().map(packages).unwrap_or_default(),
             functions: HashMap::new(),
             calls: HashMap::new(),
             unmatched_calls: BTreeMap::new(),
         };
+        let mut measured = classed
+            .into_iter()
+            .flat_map(|it| measured::contexts(it.0, it.1));
         for (index, (outcome, hint)) in decision.outcomes().zip(decision.hints()).enumerate() {
-            let context = builder.context(index, outcome, hint);
+            let origin = &matching.origins()[index];
+            let known =
+                (measured.next()).unwrap_or(Context::new(origin.alloc_type(), origin.bytes()));
+            let context = builder.context(index, outcome, hint, known);
             builder.report.contexts.push(context);
         }
         for (function, _) in matching
@@ -71,19 +74,23 @@ struct Builder<'a> {
     report: Model,
     /// From a context's first path to its index.
     first_paths: BTreeMap<ContextId, usize>,
+    packages: HashMap<String, String>,
     functions: HashMap<FunctionId, usize>,
     calls: HashMap<CallId, usize>,
     unmatched_calls: BTreeMap<Place, usize>,
 }
 
 impl Builder<'_> {
-    fn context(&mut self, index: usize, outcome: Outcome, hint: AllocType) -> Context {
+    /// Adds what the plan does with a context to what is `known` of it.
+    fn context(
+        &mut self,
+        index: usize,
+        outcome: Outcome,
+        hint: AllocType,
+        known: Context,
+    ) -> Context {
         let (matching, profile) = (self.matching, self.decision.profile());
-        let (origin, measured) = (
-            &matching.origins()[index],
-            profile.and_then(|it| it.context(index)),
-        );
-        let choice = self.decision.choices().map(|it| it.each()[index]);
+        let measured = profile.and_then(|it| it.context(index));
         let nodes = outcome
             .path
             .into_iter()
@@ -99,22 +106,11 @@ impl Builder<'_> {
             path = places.map(|it| (self.unmatched_call(it), 0)).collect();
         }
         Context {
-            alloc_type: origin.alloc_type(),
             hint,
-            bytes: origin.bytes(),
-            lifetime: measured
-                .and_then(|it| it.lifetime())
-                .map(|it| it.as_secs_f64()),
-            density: measured
-                .and_then(|it| it.density())
-                .filter(|it| it.is_finite()),
-            touched: measured.and_then(|it| it.touched_share()),
-            worth: choice.map(|it| it.worth),
-            reason: choice.map(|it| it.reason),
-            held: profile.and_then(|it| held(it, index)),
             path,
             missed: outcome.missed,
             detail: outcome.planners_reason.and_then(|it| detail(matching, it)),
+            ..known
         }
     }
 
@@ -141,6 +137,13 @@ impl Builder<'_> {
             .call(call)
             .map(|(function, _)| self.function(function));
         let mut places = Place::of_call(self.matching, call);
+        for place in &mut places {
+            place.package = self
+                .packages
+                .get(&place.function)
+                .cloned()
+                .unwrap_or_default();
+        }
         if places.is_empty() {
             let name = function.map(|at| self.report.functions[at].name.clone());
             places.push(Place::new(name.unwrap_or_default(), "", 0));
@@ -192,13 +195,4 @@ impl Builder<'_> {
             contexts: paths.into_iter().filter_map(origin).collect(),
         }
     }
-}
-
-fn held(profile: &Profile, context: usize) -> Option<Held> {
-    let (sums, falls) = (profile.context(context)?.falls()?, profile.fall_count());
-    Some(Held {
-        at_peak: sums.at_peaks.checked_div(falls)?,
-        at_trough: sums.at_troughs / falls,
-        pinned: sums.pinned / falls,
-    })
 }

@@ -235,6 +235,15 @@ impl Page<'_> {
             let [peak, trough, pinned] = [held.at_peak, held.at_trough, held.pinned].map(Bytes);
             let text = format!("{peak} at a peak, and {trough} after it, which pins {pinned} more");
             self.field("holds", &text);
+            if held.is_beyond_splitting() {
+                self.field(
+                    "",
+                    "no split can free that: what stays and what goes both come from this path",
+                );
+            }
+        }
+        if let Some(live) = context.live_at_end {
+            self.field("holds", &format!("{} at the end", Bytes(live)));
         }
         let limit = |words: String| {
             if rule.cold_touched.is_none() {

@@ -2,9 +2,13 @@
 
 use heapsplit_decide::{Cause, Reason};
 use heapsplit_graph::AllocType;
+use heapsplit_profile::FallSums;
 use serde::{Deserialize, Serialize};
 
+use crate::changes::Changes;
+use crate::comparison::Comparison;
 use crate::place::Place;
+use crate::what_if::WhatIf;
 use crate::{Error, Summary};
 
 pub(crate) const FORMAT: &str = "heapsplit-report";
@@ -20,6 +24,20 @@ pub(crate) struct Model {
     pub functions: Vec<Function>,
     pub calls: Vec<Call>,
     pub contexts: Vec<Context>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub what_ifs: Vec<WhatIf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
+    /// Whether nothing was planned, so that every hint is only the best case. Such a model is not stored.
+    #[serde(skip)]
+    pub is_profile_only: bool,
+}
+
+/// Fields that were added later are left out if empty, so an earlier report is written as it was read.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +94,9 @@ pub(crate) struct Context {
     pub reason: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<Held>,
+    /// Only if its runs were watched for falls, and had none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live_at_end: Option<u64>,
     /// (call, copy) pairs, outermost first.
     pub path: Vec<(usize, u32)>,
     pub missed: Option<Cause>,
@@ -93,7 +114,71 @@ pub(crate) struct Held {
     pub pinned: u64,
 }
 
+impl Context {
+    /// One that gets its hint, and of which nothing else is known.
+    pub fn new(alloc_type: AllocType, bytes: u64) -> Self {
+        Self {
+            alloc_type,
+            hint: alloc_type,
+            bytes,
+            lifetime: None,
+            density: None,
+            touched: None,
+            worth: None,
+            reason: None,
+            held: None,
+            live_at_end: None,
+            path: Vec::new(),
+            missed: None,
+            detail: None,
+        }
+    }
+
+    pub fn at_peak(&self) -> u64 {
+        self.held.map_or(0, |it| it.at_peak)
+    }
+
+    /// At a trough, or at the end if nothing fell.
+    pub fn live_bytes(&self) -> Option<u64> {
+        self.held.map(|it| it.at_trough).or(self.live_at_end)
+    }
+}
+
+impl Held {
+    /// `None` if there were no falls.
+    pub fn mean(sums: FallSums, falls: u64) -> Option<Self> {
+        Some(Self {
+            at_peak: sums.at_peaks.checked_div(falls)?,
+            at_trough: sums.at_troughs / falls,
+            pinned: sums.pinned / falls,
+        })
+    }
+
+    /// Whether it would pin memory even in a heap of its own: most of it goes, or what goes of it
+    /// leaves holes enough for over half of what it pins. Under a hundredth of its peak does not count.
+    pub fn is_beyond_splitting(&self) -> bool {
+        let fallen = self.at_peak.saturating_sub(self.at_trough);
+        self.pinned > self.at_peak / 100 && fallen > self.at_trough.min(self.pinned / 2)
+    }
+}
+
 impl Model {
+    pub fn empty(summary: Summary) -> Self {
+        Self {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            summary,
+            tradeoffs: Vec::new(),
+            functions: Vec::new(),
+            calls: Vec::new(),
+            contexts: Vec::new(),
+            what_ifs: Vec::new(),
+            comparison: None,
+            changes: None,
+            is_profile_only: false,
+        }
+    }
+
     pub fn from_json(json: &[u8]) -> Result<Self, Error> {
         #[derive(Deserialize)]
         struct Header {
@@ -117,12 +202,17 @@ impl Model {
     }
 
     fn is_consistent(&self) -> bool {
-        let mut forcing = self
+        let forcing = self
             .functions
             .iter()
             .flat_map(|it| &it.copies)
             .flat_map(|it| &it.contexts);
-        forcing.all(|&context| context < self.contexts.len())
+        let pins = self.summary.outlook.iter().flat_map(|it| &it.pins);
+        let changes = self.changes.iter().flat_map(|it| &it.contexts);
+        let mut numbers = forcing
+            .chain(pins.flat_map(|it| &it.contexts))
+            .chain(changes.flat_map(|it| &it.context));
+        numbers.all(|&context| context < self.contexts.len())
             && self.calls.iter().all(|it| {
                 !it.places.is_empty() && it.function.is_none_or(|at| at < self.functions.len())
             })

@@ -7,6 +7,10 @@ use heapsplit_graph::AllocType;
 use heapsplit_profile::Profile;
 use serde::{Deserialize, Serialize};
 
+use crate::changes::Changes;
+use crate::comparison::Comparison;
+use crate::history::{HeapTotal, History, heap_totals};
+use crate::model::is_default;
 use crate::pins::{Pin, pins};
 use crate::units::{Bytes, Share, counted};
 
@@ -21,23 +25,40 @@ const MORE: &str = "\n            ";
 /// The verdict on a recorded profile. It displays as a few lines of text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outlook {
-    estimate: Estimate,
+    pub(crate) estimate: Estimate,
     /// Largest first.
-    pins: Vec<Pin>,
+    pub(crate) pins: Vec<Pin>,
     heaps_not_paying: Vec<AllocType>,
     keeps_all_heaps: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) heaps: Vec<HeapTotal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) timeline: Option<History>,
+    /// How many sampled blocks the figures are estimated from, or 0 if every block was counted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    samples: u64,
 }
 
 impl Outlook {
     /// The outlook if every context gets the hint that it asks for. `None` unless our recorder
     /// wrote the profile.
     pub fn at_best(profile: &Profile, choices: &Choices) -> Option<Self> {
-        let estimate = choices.estimate(profile, &choices.types())?;
-        Some(Self::new(profile, choices, estimate))
+        let hints = choices.types();
+        let estimate = choices.estimate(profile, &hints)?;
+        Some(Self::new(profile, choices, &hints, estimate))
     }
 
-    pub(crate) fn new(profile: &Profile, choices: &Choices, estimate: Estimate) -> Self {
+    pub(crate) fn new(
+        profile: &Profile,
+        choices: &Choices,
+        hints: &[AllocType],
+        estimate: Estimate,
+    ) -> Self {
+        let heaps = heap_totals(profile, hints);
         Self {
+            timeline: History::new(profile, hints, &heaps, estimate.trough),
+            heaps,
+            samples: profile.samples(),
             estimate,
             pins: pins(profile),
             heaps_not_paying: choices.heaps_not_paying().to_vec(),
@@ -49,21 +70,43 @@ impl Outlook {
     ///
     /// # Errors
     /// If writing fails.
-    pub fn write_json(&self, mut out: impl io::Write) -> io::Result<()> {
+    pub fn write_json(&self, out: impl io::Write) -> io::Result<()> {
+        self.write_json_with(None, None, out)
+    }
+
+    pub(crate) fn write_json_with(
+        &self,
+        comparison: Option<&Comparison>,
+        changes: Option<&Changes>,
+        mut out: impl io::Write,
+    ) -> io::Result<()> {
         #[derive(Serialize)]
         struct Stored<'a> {
             format: &'static str,
             version: u64,
             #[serde(flatten)]
             outlook: &'a Outlook,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            comparison: Option<&'a Comparison>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            changes: Option<&'a Changes>,
         }
         let stored = Stored {
             format: FORMAT,
             version: VERSION,
             outlook: self,
+            comparison,
+            changes,
         };
         serde_json::to_writer(&mut out, &stored)?;
         writeln!(out)
+    }
+
+    /// The pins that are worth a place in a summary.
+    pub(crate) fn large_pins(&self) -> &[Pin] {
+        let all = self.estimate.trough.map_or(0, |it| it.pinned);
+        let is_large = |it: &&Pin| f64::from(Share::of(it.pinned, all)) >= LEAST_PIN_SHOWN;
+        &self.pins[..self.pins.iter().take_while(is_large).count()]
     }
 
     fn write_falls(&self, f: &mut fmt::Formatter<'_>, trough: Trough) -> fmt::Result {
@@ -75,9 +118,7 @@ impl Outlook {
             Bytes(trough.live),
             Bytes(trough.pinned),
         )?;
-        let is_large =
-            |it: &&Pin| f64::from(Share::of(it.pinned, trough.pinned)) >= LEAST_PIN_SHOWN;
-        let shown = self.pins.iter().take(PINS_SHOWN).take_while(is_large);
+        let shown = self.large_pins().iter().take(PINS_SHOWN);
         let labels = std::iter::once("pinned").chain(std::iter::repeat(""));
         (shown.zip(labels)).try_for_each(|(pin, label)| writeln!(f, "{label:<12}{pin}"))
     }
@@ -102,19 +143,20 @@ impl Outlook {
                 Bytes(resident.after),
                 Bytes(resident.before)
             ),
-            (Some(NoGain::Unknown) | None, _) => f.write_str(
-                "this profile has no record of falls; record again to see what comes back after a peak",
-            ),
+            (Some(NoGain::Unknown) | None, _) => f.write_str(why_no_gain(NoGain::Unknown)),
             (Some(cause), _) if touched.is_gain() => {
-                write!(f, "no less resident after a peak: {}", words(cause))
+                write!(f, "no less resident after a peak: {}", why_no_gain(cause))
             }
-            (Some(cause), _) => write!(f, "no gain: {}", words(cause)),
+            (Some(cause), _) => write!(f, "no gain: {}", why_no_gain(cause)),
         }
     }
 }
 
-fn words(cause: NoGain) -> &'static str {
+pub(crate) fn why_no_gain(cause: NoGain) -> &'static str {
     match cause {
+        NoGain::Unknown => {
+            "this profile has no record of falls; record again to see what comes back after a peak"
+        }
         NoGain::NoFall => {
             "no fall was recorded; record a peak, and let the program run on after it"
         }

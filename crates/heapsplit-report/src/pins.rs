@@ -4,15 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use heapsplit_profile::{Profile, RustShim};
+use heapsplit_profile::Profile;
 use serde::{Deserialize, Serialize};
 
-use crate::names::{printable, shortened, without_arguments};
+use crate::authors::{Author, outside_allocator};
+use crate::model::{Held, is_default};
 use crate::place::Place;
 use crate::units::Bytes;
-
-const NAME_LENGTH: usize = 60;
-const STANDARD_NAMES: &[&str] = &["(", "0x", "std::", "core::", "alloc::", "__gnu_cxx::"];
 
 /// The contexts that pin memory from one place in the source. Sizes are means over the falls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,12 +25,21 @@ pub(crate) struct Pin {
     pub pinned: u64,
     /// Whether they are what is left of contexts that mostly go, which no split can help.
     pub stragglers: bool,
+    /// The part of `pinned` that they pin among their own freed blocks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub one_call: u64,
+}
+
+impl Pin {
+    /// Whether what stays and what goes come from this one place, for the most part.
+    pub fn is_beyond_splitting(&self) -> bool {
+        self.stragglers || self.one_call > self.pinned / 2
+    }
 }
 
 impl fmt::Display for Pin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = shortened(&without_arguments(&self.place.function), NAME_LENGTH);
-        let place = printable(&(name + &self.place.position()));
+        let place = self.place.brief();
         let (pinned, live) = (Bytes(self.pinned), Bytes(self.live));
         let kind = if self.stragglers { "left of" } else { "from" };
         write!(f, "{pinned} by {live} {kind} {place}")
@@ -55,7 +62,9 @@ pub(crate) fn pins(profile: &Profile) -> Vec<Pin> {
             *bytes = bytes.saturating_add(sums.at_peaks);
         }
     }
-    let authors = authors(profile);
+    let frames = 0..profile.frames().len() as u32;
+    let places: Vec<_> = frames.map(|it| Place::of_frame(profile, it)).collect();
+    let authors = Author::of_each(places.iter());
     let mut pins: BTreeMap<(Place, bool), Pin> = BTreeMap::new();
     for (index, context, sums) in watched().filter(|it| it.2.pinned >= falls) {
         let stragglers = sums.mostly_goes();
@@ -65,62 +74,37 @@ pub(crate) fn pins(profile: &Profile) -> Vec<Pin> {
             bytes[usize::from(!stragglers)] <= bytes[usize::from(stragglers)] / 100
         };
         // Of equal frames, this finds the innermost.
-        let in_allocator = |&frame: &u32| authors[frame as usize] == Author::RustAllocator;
-        let callers = context.stack().rsplit(in_allocator).next();
-        let best = callers.unwrap_or_default().iter().min_by_key(|&&frame| {
+        let callers = outside_allocator(context.stack(), &authors);
+        let best = callers.iter().min_by_key(|&&frame| {
             let author = authors[frame as usize];
-            (author == Author::Standard, !is_telling(frame), author)
+            (
+                author == Author::Standard,
+                author.is_library(),
+                !is_telling(frame),
+                author,
+            )
         });
         let place = Place::of_frame(profile, best.copied().unwrap_or_default());
-        let pin = pins.entry((place.clone(), stragglers)).or_insert(Pin {
-            place,
+        let new = Pin {
+            place: place.clone(),
             contexts: Vec::new(),
             live: 0,
             pinned: 0,
             stragglers,
-        });
+            one_call: 0,
+        };
+        let pin = pins.entry((place, stragglers)).or_insert(new);
+        let Some(held) = Held::mean(sums, falls) else {
+            continue;
+        };
         pin.contexts.push(index);
-        pin.live = pin.live.saturating_add(sums.at_troughs / falls);
-        pin.pinned = pin.pinned.saturating_add(sums.pinned / falls);
+        pin.live = pin.live.saturating_add(held.at_trough);
+        pin.pinned = pin.pinned.saturating_add(held.pinned);
+        if held.is_beyond_splitting() {
+            pin.one_call = pin.one_call.saturating_add(held.pinned);
+        }
     }
     let mut pins: Vec<_> = pins.into_values().collect();
     pins.sort_by_key(|it| Reverse(it.pinned));
     pins
-}
-
-/// Whose code a frame is in, from the most to the least use to the reader.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Author {
-    /// The crate that has `main`.
-    Program,
-    Other,
-    Standard,
-    /// What is inside this frame is the program's `#[global_allocator]`.
-    RustAllocator,
-}
-
-fn authors(profile: &Profile) -> Vec<Author> {
-    let places = (0..profile.frames().len() as u32).map(|frame| Place::of_frame(profile, frame));
-    let places: Vec<_> = places.collect();
-    let program = places
-        .iter()
-        .find_map(|it| it.function.strip_suffix("main"));
-    let program = program.filter(|it| it.ends_with("::"));
-    let author = |place: &Place| {
-        let (name, file) = (place.function.trim_start_matches('<'), &place.file);
-        // Without line tables, only the name says whose a function is.
-        let is_standard = file.is_empty() && STANDARD_NAMES.iter().any(|it| name.starts_with(it))
-            || file.starts_with("/rustc/")
-            || file.starts_with("library/")
-            || file.contains("/rustlib/")
-            || file.contains("include/c++/")
-            || name.starts_with("hashbrown::");
-        match program {
-            _ if RustShim::named(name.as_bytes()).is_some() => Author::RustAllocator,
-            _ if is_standard => Author::Standard,
-            Some(program) if name.starts_with(program) => Author::Program,
-            _ => Author::Other,
-        }
-    };
-    places.iter().map(author).collect()
 }

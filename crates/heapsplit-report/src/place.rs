@@ -1,14 +1,18 @@
 //! Places in the source, as people read them.
 
+use std::collections::HashMap;
+
 use heapsplit_decide::Matching;
 use heapsplit_graph::{CallId, FunctionId, Node};
-use heapsplit_profile::{Profile, demangle};
+use heapsplit_profile::{FunctionTag, Profile, demangle};
 use serde::{Deserialize, Serialize};
 
-use crate::names::printable;
+use crate::names::{printable, shortened, without_arguments};
+
+const BRIEF_NAME_LENGTH: usize = 60;
 
 /// A place in the source.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Place {
     /// Demangled.
     pub function: String,
@@ -16,6 +20,9 @@ pub(crate) struct Place {
     pub file: String,
     /// 0 if it is unknown.
     pub line: u32,
+    /// For a Rust dependency, its name and version. Its `file` is relative to its own folder.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub package: String,
 }
 
 impl Place {
@@ -25,6 +32,7 @@ impl Place {
             function,
             file,
             line,
+            package: String::new(),
         }
     }
 
@@ -38,7 +46,21 @@ impl Place {
 
     pub fn of_frame(profile: &Profile, index: u32) -> Self {
         let (file, line) = profile.frame_location(index).unwrap_or_default();
-        Self::new(profile.readable_name(index), file, line)
+        let function = profile.frames().get(index as usize).map(|it| it.function);
+        let tag = function.and_then(|it| FunctionTag::parse(profile.function_tag(it)?));
+        Self {
+            package: tag
+                .map(|it| it.folder)
+                .filter(|it| has_version(it))
+                .unwrap_or_default(),
+            ..Self::new(profile.readable_name(index), file, line)
+        }
+    }
+
+    /// The function and the position, to fit a line of a terminal.
+    pub fn brief(&self) -> String {
+        let name = shortened(&without_arguments(&self.function), BRIEF_NAME_LENGTH);
+        printable(&(name + &self.position()))
     }
 
     /// The file's name and the line, to follow the function.
@@ -48,6 +70,19 @@ impl Place {
             Some(file) => format!("  {file}:{}", self.line),
         }
     }
+}
+
+/// Cargo unpacks a dependency in a folder such as `tokio-1.55.0`.
+fn has_version(folder: &str) -> bool {
+    let is_version = |it: &str| it.starts_with(|it: char| it.is_ascii_digit()) && it.contains('.');
+    folder.split('-').skip(1).any(is_version)
+}
+
+/// The package of each function that is a dependency's, by its name. A module does not say.
+pub(crate) fn packages(profile: &Profile) -> HashMap<String, String> {
+    let places = (0..profile.frames().len() as u32).map(|it| Place::of_frame(profile, it));
+    let packaged = places.filter(|it| !it.package.is_empty());
+    packaged.map(|it| (it.function, it.package)).collect()
 }
 
 /// Demangled.

@@ -28,6 +28,7 @@ impl Run<'_> {
         Some(Outlook::new(
             decision.profile()?,
             decision.choices()?,
+            &decision.hints().collect::<Vec<_>>(),
             estimate.clone(),
         ))
     }

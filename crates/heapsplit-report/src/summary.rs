@@ -5,6 +5,7 @@ use std::fmt;
 
 use heapsplit_decide::{Cause, Choices, Matching};
 use heapsplit_graph::{AllocType, MissReason};
+use heapsplit_profile::Profile;
 use serde::{Deserialize, Serialize};
 
 use crate::names::printable;
@@ -51,7 +52,7 @@ pub(crate) struct Missed {
     pub detail: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Growth {
     pub copies: u64,
     pub instructions_before: u64,
@@ -194,6 +195,42 @@ impl Summary {
             health,
             outlook: run.outlook(),
             notes: run.notes(),
+        }
+    }
+
+    /// Adds up a profile that has no plan. Nothing is hinted, missed or matched.
+    pub(crate) fn of_profile(
+        name: &str,
+        profile: &Profile,
+        choices: &Choices,
+        outlook: Option<Outlook>,
+    ) -> Self {
+        let (mut types, mut health) = (BTreeMap::<_, Tally>::new(), Health::default());
+        for (context, choice) in profile.contexts().zip(choices.each()) {
+            types
+                .entry(choice.alloc_type)
+                .or_default()
+                .add_if(true, context.bytes());
+            health.all.add_if(true, context.bytes());
+        }
+        let total = |(alloc_type, all)| TypeTotal {
+            alloc_type,
+            all,
+            hinted: Tally::default(),
+        };
+        Self {
+            name: name.to_owned(),
+            thresholds: Some(Thresholds::of(choices)),
+            types: types.into_iter().map(total).collect(),
+            missed: Vec::new(),
+            outvoted: Tally::default(),
+            growth: Growth::default(),
+            health,
+            outlook,
+            notes: profile
+                .notes()
+                .chain(choices.thresholds().warnings())
+                .collect(),
         }
     }
 

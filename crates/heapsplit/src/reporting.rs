@@ -10,6 +10,9 @@ use crate::files;
 use crate::messages::tell;
 use crate::planning::share;
 
+pub(crate) const NO_OUTLOOK: &str =
+    "--json needs a profile from heapsplit's own recorder, with at least one allocation";
+
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Reporting")]
 pub(crate) struct ReportArgs {
@@ -40,13 +43,11 @@ impl ReportArgs {
         let summary = Summary::new(run);
         tell(&summary);
         if self.writes_report() {
-            let report = Report::new(run)?;
-            self.json
-                .iter()
-                .try_for_each(|path| files::write(path, |out| report.write_json(out)))?;
-            self.report
-                .iter()
-                .try_for_each(|path| files::write(path, |out| report.write_html(out)))?;
+            write_report(
+                &Report::new(run)?,
+                self.json.as_deref(),
+                self.report.as_deref(),
+            )?;
         }
         self.check(&summary, run)
     }
@@ -77,11 +78,19 @@ impl ReportArgs {
     }
 }
 
+/// Writes the report in each form for which a path is given.
+pub(crate) fn write_report(
+    report: &Report,
+    json: Option<&Path>,
+    page: Option<&Path>,
+) -> Result<()> {
+    (json.iter()).try_for_each(|path| files::write(path, |out| report.write_json(out)))?;
+    (page.iter()).try_for_each(|path| files::write(path, |out| report.write_html(out)))
+}
+
 /// Writes the outlook as JSON, if a path is given.
 pub(crate) fn write_outlook(outlook: Option<&Outlook>, path: Option<&Path>) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
-    let outlook = outlook.context(
-        "--json needs a profile from heapsplit's own recorder, with at least one allocation",
-    )?;
+    let outlook = outlook.context(NO_OUTLOOK)?;
     files::write(path, |out| outlook.write_json(out))
 }

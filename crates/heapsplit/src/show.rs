@@ -2,28 +2,32 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use heapsplit_decide::{Heaps, choose};
 use heapsplit_profile::{AllocType, Frame};
-use heapsplit_report::{Listing, Outlook};
+use heapsplit_report::comparison::Comparison;
+use heapsplit_report::{Listing, Outlook, Report};
 
 use crate::files;
-use crate::inputs::{PolicyArgs, read_profiles};
+use crate::inputs::{PolicyArgs, profile_report, read_profiles, stored_report};
 use crate::messages::tell;
-use crate::reporting::write_outlook;
+use crate::reporting::{NO_OUTLOOK, write_outlook, write_report};
 
 /// List a profile's largest contexts, what pins memory, and what splitting would gain
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   heapsplit show heapsplit.profile
+  heapsplit show heapsplit.profile --report heap.html
+  heapsplit show today.profile --against monday.profile --report changes.html
+  heapsplit show split.json --measured comparison.json --report split.html
   heapsplit show heapsplit.samples --pprof heap.pb.gz
   heapsplit show jeprof.peak.heap jeprof.after.heap
   heapsplit show memprof.profraw.1234 --binary app.instrumented --type cold --full
 
 Lifetime and density (accesses per byte per second) are means over a context's blocks.")]
 pub(crate) struct Args {
-    /// Profiles in any supported format, or - for stdin; several are summed
+    /// Profiles in any supported format, or - for stdin; several are summed. Or one build's JSON report
     #[arg(required = true, value_name = "PROFILE")]
     profiles: Vec<PathBuf>,
     /// The profiled executable or its debug file; for samples, also a folder of such files
@@ -45,6 +49,15 @@ pub(crate) struct Args {
     /// Write the falls, what pins memory and the estimate as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write an interactive report as one HTML file
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Say what grew and what changed heap since this earlier profile or JSON report
+    #[arg(long, value_name = "EARLIER")]
+    against: Option<PathBuf>,
+    /// Set what `compare --json` measured beside the estimate
+    #[arg(long, value_name = "FILE")]
+    measured: Option<PathBuf>,
     /// Write the allocated, live and pinned bytes for pprof
     #[arg(long, value_name = "FILE")]
     pprof: Option<PathBuf>,
@@ -71,6 +84,52 @@ enum Counted {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    if let [path] = &args.profiles[..]
+        && let Some(report) = stored_report(path)?
+    {
+        return show_report(args, report);
+    }
+    show_profile(args)
+}
+
+impl Args {
+    /// Whether standard output is free for text.
+    fn prints(&self) -> bool {
+        ![&self.pprof, &self.folded, &self.report].contains(&&Some("-".into()))
+    }
+
+    fn add_comparisons(&self, mut report: Report) -> Result<Report> {
+        if let Some(path) = &self.measured {
+            let comparison = Comparison::from_json(&files::read(path)?);
+            report.add_measurements(comparison.with_context(|| files::name(path))?);
+        }
+        if let Some(path) = &self.against {
+            let paths = std::slice::from_ref(path);
+            report.compare_with(&match stored_report(path)? {
+                Some(earlier) => earlier,
+                None => {
+                    let profile = read_profiles(paths, self.binary.as_deref())?;
+                    profile_report(paths, &profile, &self.policy.options())
+                }
+            });
+        }
+        Ok(report)
+    }
+}
+
+fn show_report(args: &Args, report: Report) -> Result<()> {
+    ensure!(
+        args.pprof.is_none() && args.folded.is_none() && args.policy == PolicyArgs::default(),
+        "a report is finished; --pprof, --folded and the classifying options need its profile"
+    );
+    let report = args.add_comparisons(report)?;
+    if args.prints() && args.json != Some("-".into()) {
+        files::print(|out| out.write_all(report.overview(args.top).as_bytes()))?;
+    }
+    write_report(&report, args.json.as_deref(), args.report.as_deref())
+}
+
+fn show_profile(args: &Args) -> Result<()> {
     let profile = read_profiles(&args.profiles, args.binary.as_deref())?;
     let choices = choose(&profile, &args.policy.options().heaps(Heaps::All));
     // The list shows every type, but the estimate is for the build that the defaults give.
@@ -82,10 +141,17 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         frames: (!args.full).then_some(args.frames),
         only: args.only.as_deref(),
     };
-    if ![&args.pprof, &args.folded].contains(&&Some("-".into())) {
+    let needs_report = [&args.report, &args.against, &args.measured]
+        .iter()
+        .any(|it| it.is_some());
+    let report =
+        needs_report.then(|| profile_report(&args.profiles, &profile, &args.policy.options()));
+    let report = report.map(|it| args.add_comparisons(it)).transpose()?;
+    if args.prints() {
         files::print(|out| {
             listing.write(out)?;
-            outlook.iter().try_for_each(|it| writeln!(out, "\n{it}"))
+            outlook.iter().try_for_each(|it| writeln!(out, "\n{it}"))?;
+            (report.iter()).try_for_each(|it| write!(out, "{}", it.comparisons(args.top)))
         })?;
     }
     if let Some(path) = &args.pprof {
@@ -102,7 +168,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         });
         files::write(path, |out| profile.write_folded(values, out))?;
     }
-    write_outlook(outlook.as_ref(), args.json.as_deref())?;
+    match &report {
+        Some(report) => {
+            ensure!(args.json.is_none() || outlook.is_some(), NO_OUTLOOK);
+            write_report(report, args.json.as_deref(), args.report.as_deref())?;
+        }
+        None => write_outlook(outlook.as_ref(), args.json.as_deref())?,
+    }
     profile
         .notes()
         .for_each(|note| tell(format_args!("note: {note}")));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const FEWEST_SAMPLES: usize = 10;
 
 /// Its sizes are medians over its runs.
-#[derive(Serialize, Deserialize, Clone)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "docs/compare.md describes the fields")]
 pub struct Build {
     pub name: String,

@@ -5,25 +5,26 @@ use serde::{Deserialize, Serialize};
 
 use super::figures::Build;
 use super::verdict::{self, Verdict};
+use crate::Error;
 
 const FORMAT: &str = "heapsplit.comparison";
 const VERSION: u32 = 1;
 
 /// The figures of every build, and the verdict on them.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     format: String,
     version: u32,
     pub(super) load: Option<String>,
     pub(super) windows: Option<Windows>,
-    pub(super) builds: Vec<Build>,
+    pub(crate) builds: Vec<Build>,
     pub(super) output: Output,
-    pub(super) warnings: Vec<String>,
-    pub(super) verdict: Verdict,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) verdict: Verdict,
 }
 
 /// What a run was cut by, to count the pages that it touches.
-#[derive(Serialize, Deserialize, Clone, Copy)]
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub enum Windows {
     /// Equal numbers of allocations.
@@ -33,7 +34,7 @@ pub enum Windows {
 }
 
 /// How the builds' standard outputs and exit statuses compare.
-#[derive(Serialize, Deserialize, Clone, Copy, PartialEq)]
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub enum Output {
     /// Every run's is the first's.
@@ -63,6 +64,24 @@ impl Comparison {
             verdict: verdict::judge(&builds),
             builds,
         }
+    }
+
+    /// Reads what either `compare` command wrote with `--json`.
+    ///
+    /// # Errors
+    /// If it is something else, or comes from a later release.
+    pub fn from_json(json: &[u8]) -> Result<Self, Error> {
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let refused = |error: serde_json::Error| Error::NoComparison(error.to_string());
+        let whole: serde_json::Value = serde_json::from_slice(json).map_err(refused)?;
+        let stored = whole.get("comparison").unwrap_or(&whole);
+        if stored["format"] != FORMAT || stored["version"] != VERSION {
+            let (format, version) = (&stored["format"], &stored["version"]);
+            return Err(Error::NoComparison(format!(
+                "its format is {format}, version {version}"
+            )));
+        }
+        Self::deserialize(stored).map_err(refused)
     }
 
     /// How a build failed, or behaved differently from the first, if any did.

@@ -14,8 +14,8 @@ const LEAST_PAGES: u64 = 64;
 const LEAST_CPU_SHARE: f64 = 0.03;
 const FEWEST_ROUNDS: usize = 3;
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Verdict {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Verdict {
     /// The index of the build to ship. It is 0 if none is plainly better than the first.
     pub ship: usize,
     pub summary: String,

@@ -7,20 +7,21 @@ use std::path::Path;
 use anyhow::Result;
 use heapsplit_build::cargo::Project;
 use heapsplit_build::compare::Contender;
+use heapsplit_report::Report;
 use heapsplit_report::comparison::Comparison;
-use serde_json::{Map, Value};
 
 use super::build::Common;
 use super::program::{Linked, Program};
 use crate::measuring::{self, CompareArgs, require_no_failure};
 use crate::messages::tell;
 use crate::pipeline::Mode;
+use crate::reporting::write_report;
 
 /// Build the ordinary way, without hints and with them, run all three, and say which to ship
 #[derive(clap::Args)]
 #[command(after_help = "\
 Each build runs many times, so it must be safe to repeat, and end by itself unless --load drives it.
---json writes the split build's report, with the measurements in its field `comparison`.
+--json and --report write the split build's report, with the measurements beside its estimate.
 
 Examples:
   cargo heapsplit compare -- other-input.txt
@@ -37,23 +38,25 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(mut args: Args) -> Result<()> {
-    let json = args.common.split.reporting.json.take();
+    let reporting = &mut args.common.split.reporting;
+    let (json, page) = (reporting.json.take(), reporting.report.take());
     args.measuring.check(json.as_deref())?;
-    let Some(json) = json else {
+    args.measuring.check(page.as_deref())?;
+    if json.is_none() && page.is_none() {
         return require_no_failure(&compare(&args, None)?);
-    };
-    // The build's report waits here, to be written as one document with the comparison.
+    }
+    // The build's report waits here, to be written together with the comparison.
     let folder = tempfile::tempdir()?;
-    let report = folder.path().join("report.json");
-    args.common.split.reporting.json = Some(report.clone());
-    let comparison = compare(&args, Some(&json));
+    let waiting = folder.path().join("report.json");
+    args.common.split.reporting.json = Some(waiting.clone());
+    let comparison = compare(&args, json.as_deref());
     // A build that fails its checks still gives its report.
-    if report.exists() {
-        let mut document: Map<String, Value> = serde_json::from_slice(&fs::read(report)?)?;
+    if waiting.exists() {
+        let mut report = Report::from_json(&fs::read(waiting)?)?;
         if let Ok(comparison) = &comparison {
-            document.insert("comparison".into(), serde_json::to_value(comparison)?);
+            report.add_measurements(comparison.clone());
         }
-        measuring::write_json(&json, &document)?;
+        write_report(&report, json.as_deref(), page.as_deref())?;
     }
     require_no_failure(&comparison?)
 }

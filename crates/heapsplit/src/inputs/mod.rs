@@ -4,8 +4,10 @@ mod contexts;
 mod module;
 mod policy;
 mod profiles;
+mod reports;
 
 pub(crate) use contexts::{ContextArgs, require_match};
 pub(crate) use module::ModuleFile;
 pub(crate) use policy::{PolicyArgs, duration};
 pub(crate) use profiles::{Debugging, read_profiles};
+pub(crate) use reports::{profile_report, starts_as_json, stored_report};

@@ -141,13 +141,18 @@ fn the_batch_example_keeps_half_the_memory() {
     folder.run(&format!("{CARGO} record -- 200000"));
     let table = folder
         .run(&format!(
-            "{CARGO} compare --pairs 1 --json both.json -- 300000"
+            "{CARGO} compare --pairs 1 --json both.json --report both.html -- 300000"
         ))
         .out;
     let (baseline, split) = row(&table, "resident");
     assert!(split <= baseline / 2.0, "{table}");
     assert_has(&table, "split against ordinary");
     folder.run("heapsplit explain both.json main");
+    assert_has(
+        &folder.run("heapsplit explain both.json").out,
+        "measured    ordinary: ",
+    );
+    folder.run("heapsplit show both.json --report again.html && cmp both.html again.html");
     assert_has(
         &folder.read("both.json"),
         r#""path":"target/release/batch-load""#,

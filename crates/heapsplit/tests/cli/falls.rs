@@ -11,13 +11,13 @@ use crate::cc::with_sources;
 use crate::tools::{Folder, assert_has};
 
 // What `peaks.c` allocates.
-const SESSIONS: u64 = 100_000 * 300;
-const ITEMS: u64 = SESSIONS / 10;
+pub const SESSIONS: u64 = 100_000 * 300;
+pub const ITEMS: u64 = SESSIONS / 10;
 /// The recorder places a peak or a trough to within this many bytes.
-const PRECISION: u64 = 64 << 10;
+pub const PRECISION: u64 = 64 << 10;
 
 /// A folder with the profile of a run of `peaks.c`, whose recording program is built only once.
-fn recorded(arguments: &str) -> (Folder, Profile) {
+pub fn recorded(arguments: &str) -> (Folder, Profile) {
     static PROGRAM: LazyLock<Vec<u8>> = LazyLock::new(|| {
         let folder = with_sources("");
         folder.run("heapsplit cc --record -O2 peaks.c");
@@ -61,7 +61,7 @@ fn resident(folder: &Folder, arguments: &str) -> [f64; 2] {
     })
 }
 
-fn json(folder: &Folder, name: &str) -> Value {
+pub fn json(folder: &Folder, name: &str) -> Value {
     serde_json::from_str(&folder.read(name)).unwrap()
 }
 

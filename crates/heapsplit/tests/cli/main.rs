@@ -15,6 +15,7 @@ mod dumps;
 mod end_to_end;
 mod falls;
 mod matching;
+mod outcome;
 mod profiles;
 mod readme;
 mod reports;

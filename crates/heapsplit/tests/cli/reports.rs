@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::falls::recorded;
 use crate::sketch::Sketch;
 use crate::tools::{Folder, assert_has, repository};
 
@@ -24,18 +25,8 @@ fn reported() -> Folder {
             .replace("@h(", &format!("@\"{name}\"("))
             .replace("src/sketch.cc", &format!("{name}/sketch.cc")),
     );
-    folder.clone_module("--profile p.yaml --json report.json --report report.html");
+    folder.clone_module("--profile p.yaml --json report.json");
     folder
-}
-
-fn drive_page(folder: &Folder) -> String {
-    let driver = repository("crates/heapsplit-report/tests/drive-page.mjs");
-    folder
-        .run(&format!(
-            "node '{}' report.html report.json",
-            driver.display()
-        ))
-        .out
 }
 
 #[test]
@@ -120,14 +111,11 @@ fn report_format_1_opens_and_damaged_or_newer_ones_are_refused() {
         &folder.run("heapsplit explain report.json buffer").out,
         "hint      cold",
     );
-    let mut again = Vec::new();
-    let report = heapsplit_report::Report::from_json(stored.as_bytes()).unwrap();
-    report.write_json(&mut again).unwrap();
-    assert_eq!(
-        String::from_utf8(again).unwrap(),
-        stored,
-        "a field was lost"
-    );
+    for whole in [stored, include_str!("../data/report-outcome-v1.json")] {
+        folder.write("whole.json", whole);
+        let again = folder.run("heapsplit show whole.json --json -").out;
+        assert_eq!(again, whole, "a field was lost");
+    }
     let other_shape = r#"{"contexts":7,"format":"heapsplit-report","version":2}"#;
     for (damaged, message) in [
         (other_shape.to_owned(), "report format 2 is newer"),
@@ -160,55 +148,29 @@ fn graphviz_renders_each_scope() {
     );
 }
 
+/// `pages.test.mjs` says what it needs of each file.
 #[test]
 fn the_page_works_in_chromium() {
-    let folder = reported();
-    // Give a function, a file and the module the hostile name, as the page shows all three.
-    folder.run(r"sed -i 's|name: .h.,|name: \x22</script><!--Vec<T>\x22,|' in.ll");
-    folder.write(
-        "p.yaml",
-        folder
-            .read("p.yaml")
-            .replace(": h", ": '</script><!--Vec<T>'"),
-    );
-    folder.clone_module("--profile p.yaml --json report.json --report report.html");
-    assert_has(&drive_page(&folder), "site: </script><!--Vec<T>");
-}
+    let (folder, _) = recorded("plain");
+    let sketch = reported();
+    // Give a function and a file names that are markup, as the page shows both.
+    sketch.run(r"sed -i 's|name: .h.,|name: \x22</script><!--Vec<T>\x22,|' in.ll");
+    let profile = sketch.read("p.yaml");
+    sketch.write("p.yaml", profile.replace(": h", ": '</script><!--Vec<T>'"));
+    let page = folder.path("sketch.html");
+    sketch.clone_module(&format!("--profile p.yaml --report '{}'", page.display()));
 
-#[test]
-fn a_page_of_200_000_contexts_is_folded_and_small() {
-    let folder = reported();
-    let mut report: Value = serde_json::from_str(&folder.read("report.json")).unwrap();
-    let long_name = "x".repeat(900);
-    let call = |at| serde_json::json!({ "function": null, "places": [{ "function": format!("f{at}{long_name}{at}"), "file": "a.cc", "line": at }] });
-    report["calls"]
-        .as_array_mut()
-        .unwrap()
-        .extend((0..30_000).map(call));
-    let mut rng = fastrand::Rng::with_seed(1);
-    let mut context = || {
-        let path: Vec<_> = (1..=20)
-            .map(|depth| format!("[{},0]", rng.usize(..30_000.min(depth * depth * depth * 4))))
-            .collect();
-        format!(
-            r#"{{"type":"not-cold","hint":"not-cold","bytes":1,"lifetime":{},"density":9,"path":[{}]}},"#,
-            rng.f64(),
-            path.join(",")
-        )
-    };
-    let contexts: String = (0..200_000).map(|_| context()).collect();
-    folder.write(
-        "report.json",
-        report
-            .to_string()
-            .replace("\"contexts\":[{", &format!("\"contexts\":[{contexts}{{")),
+    folder.write("v1.json", include_str!("../data/report-v1.json"));
+    folder.write("runs.json", include_str!("../data/comparison-v1.json"));
+    folder.run(
+        "set -e
+         heapsplit cc --no-hints -O2 -c peaks.c
+         heapsplit cc --use heapsplit.profile --json split.json --report split.html -O2 peaks.o
+         HEAPSPLIT_PROFILE=same.profile ./recorder same
+         heapsplit show same.profile --against heapsplit.profile --measured runs.json \\
+           --json same.json --report same.html
+         heapsplit show v1.json --report v1.html",
     );
-    let mut page = Vec::new();
-    heapsplit_report::Report::from_json(folder.read("report.json").as_bytes())
-        .unwrap()
-        .write_html(&mut page)
-        .unwrap();
-    assert!(page.len() < 10_000_000, "{} bytes", page.len());
-    folder.write("report.html", page);
-    assert_has(&drive_page(&folder), "small contexts are folded");
+    let tests = repository("crates/heapsplit-report/tests/pages.test.mjs");
+    folder.run(&format!("node '{}'", tests.display()));
 }
