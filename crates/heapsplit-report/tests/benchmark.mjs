@@ -31,10 +31,19 @@ function timeInput(page, id, value) {
   }, value);
 }
 
+/** Unlike the clock, this hardly depends on what else the machine does. @param {import("./browser.mjs").Page} page @returns {Promise<number>} */
+async function cpuMilliseconds(page) {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable");
+  const { metrics } = await session.send("Performance.getMetrics");
+  return 1000 * metrics.find((it) => it.name === "ProcessTime").value;
+}
+
 for (let round = 0; round < ROUNDS; round++) {
   const page = await open(file);
   const now = () => page.evaluate(() => (document.body.getBoundingClientRect(), performance.now()));
   (times.open ??= []).push(await now());
+  (times["CPU time to open"] ??= []).push(await cpuMilliseconds(page));
   for (const view of ["flame", "contexts"]) {
     const start = await now();
     await visit(page, `#/${view}`);
