@@ -28,9 +28,8 @@ status=0
 HEAPSPLIT_EVERY_SECONDS=5 ./recorder "$seconds" "$seed" "$percent" >recorder.out 2>recorder.err || status=$?
 wait "$heaps" || status=$?
 wait "$sampler" || status=$?
-# A child under a memory limit says, as it should, that it cannot map a file or a stack.
+# A child under a memory limit says, as it should, that it cannot map a file.
 sed -i '/HEAPSPLIT_COLD_DIR: .*: Cannot allocate memory; new cold/d' heaps.err
-sed -i '/cannot start a thread/d' sampler.err
 for runtime in heaps recorder sampler; do
   echo "$runtime: $(cat "$runtime.out" "$runtime.err")"
   [[ ! -s $runtime.err ]] || status=1

@@ -1,6 +1,7 @@
-//! The files that the sampler writes: `START-PID.samples`, one for each process.
+//! The files that the sampler writes: `START-NAMESPACE-PID.samples`, one for each process.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::Error;
@@ -19,8 +20,8 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 
 /// Whether the process that wrote one of those files has gone, so that it will not change.
 pub fn is_final(file: &Path) -> bool {
-    let process = file
-        .file_stem()
-        .and_then(|it| it.to_str()?.rsplit('-').next());
-    process.is_some_and(|it| !Path::new("/proc").join(it).exists())
+    let namespace = fs::metadata("/proc/self/ns/pid").map_or(0, |it| it.ino());
+    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    let process = name.split_once(&format!("-{namespace}-"));
+    process.is_some_and(|it| !Path::new("/proc").join(it.1).exists())
 }

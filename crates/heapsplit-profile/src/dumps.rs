@@ -36,7 +36,7 @@ impl Profile {
     }
 
     /// Makes one profile of a process's dumps, in the order that they were taken. The largest is the
-    /// peak, and the smallest after it the trough. If that is no fall, they are summed.
+    /// peak, and the smallest after it the trough. If that is no fall, the peak stands alone.
     pub fn from_dumps(mut dumps: Vec<Profile>) -> Profile {
         let sizes: Vec<_> = dumps.iter().map(Profile::total_bytes).collect();
         let peak = (0..sizes.len())
@@ -49,10 +49,7 @@ impl Profile {
                 let trough = dumps.swap_remove(trough);
                 fall(dumps.swap_remove(peak), trough)
             }
-            None => dumps.into_iter().fold(Profile::default(), |mut sum, dump| {
-                sum.merge(dump);
-                sum
-            }),
+            None => dumps.into_iter().nth(peak).unwrap_or_default(),
         }
     }
 }

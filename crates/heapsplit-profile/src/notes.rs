@@ -72,7 +72,7 @@ fn notes(profile: &Profile) -> Vec<String> {
     }
     if profile.is_dump {
         notes.push(
-            "one dump shows no fall; give one from a peak, and then one from after it".to_owned(),
+            "no dump is a fifth smaller than one before it, so there is no fall; give one from a peak, and then one from after it".to_owned(),
         );
     }
     if profile.nominal_time {

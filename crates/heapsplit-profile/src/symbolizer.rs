@@ -33,10 +33,11 @@ pub(crate) struct SourceFrame {
 }
 
 impl SourceFrame {
-    /// A frame in code that has a symbol and no debug info.
-    pub fn only_named(function: &str) -> Self {
+    /// A frame in code with no debug info. Its address stands for its line, to keep it apart from others.
+    pub fn at_address(function: String, address: u64) -> Self {
         Self {
-            function: function.to_owned(),
+            function,
+            line: address as u32,
             ..Self::default()
         }
     }

@@ -120,7 +120,7 @@ impl<'a> Symbols<'a> {
                 .or_insert_with(|| Found::new(module, &self.folders));
             addresses.retain(|it| !found.frames.contains_key(it));
             if !addresses.is_empty() {
-                let note = found.look_up(given, &addresses)?;
+                let note = found.look_up(module, given, &addresses)?;
                 self.notes
                     .extend(note.map(|it| format!("{} {it}", module.path)));
             }
@@ -208,6 +208,7 @@ impl Found {
     /// Returns what the binary lacks, if anything.
     fn look_up(
         &mut self,
+        module: &Module,
         given: Option<&Binary>,
         addresses: &BTreeSet<Address>,
     ) -> Result<Option<String>, Error> {
@@ -228,11 +229,13 @@ impl Found {
                 None => Vec::new(),
             };
             placed += usize::from(!frames.is_empty());
-            if frames.is_empty() {
-                let symbol = best.zip(at).and_then(|(binary, at)| binary.symbol_at(at));
-                frames.extend(symbol.map(SourceFrame::only_named));
+            if let Some(at) = at.filter(|_| frames.is_empty()) {
+                let symbol = best.and_then(|it| it.symbol_at(at));
+                named += usize::from(symbol.is_some());
+                let name =
+                    symbol.map_or_else(|| format!("{}+{at:#x}", module.name()), str::to_owned);
+                frames.push(SourceFrame::at_address(name, at));
             }
-            named += usize::from(!frames.is_empty());
             self.frames.insert(address, frames);
         }
         let rebuild = "install its debug package, pass its debug file with --binary, or build it with -g \

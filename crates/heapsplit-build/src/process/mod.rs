@@ -6,13 +6,29 @@ mod group;
 use std::ffi::{c_int, c_void};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{io, mem, ptr};
 
 pub(crate) use group::{Group, StopRequests};
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
+/// What we inherited for SIGPIPE. Rust ignores it before `main`, and resets it in children.
+static FIRST_SIGPIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_SIGPIPE: extern "C" fn() = {
+    extern "C" fn note() {
+        // SAFETY: all zeros is a valid `sigaction`, which the call only fills in.
+        unsafe {
+            let mut action: libc::sigaction = mem::zeroed();
+            libc::sigaction(libc::SIGPIPE, ptr::null(), &mut action);
+            FIRST_SIGPIPE.store(action.sa_sigaction, Ordering::Relaxed);
+        }
+    }
+    note
+};
 
 /// Runs a program to its end. Meanwhile SIGINT and SIGTERM go to it, and do not end this process.
 pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
@@ -26,9 +42,28 @@ pub fn stand_in_for(command: &mut Command, mut meanwhile: impl FnMut()) -> io::R
     use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
     // SAFETY: this only has orphans become our children, for `has_children` to see.
     unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1_u64, 0_u64, 0_u64, 0_u64) };
-    let signals = [
-        SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH,
+    let usual = [
+        SIGHUP,
+        SIGINT,
+        SIGQUIT,
+        SIGTERM,
+        SIGUSR1,
+        SIGUSR2,
+        SIGALRM,
+        SIGWINCH,
+        libc::SIGPWR,
     ];
+    let signals: Vec<_> = usual
+        .into_iter()
+        .chain(libc::SIGRTMIN()..=libc::SIGRTMAX())
+        .collect();
+    // SAFETY: the closure makes one system call, which is safe between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGPIPE, FIRST_SIGPIPE.load(Ordering::Relaxed));
+            Ok(())
+        })
+    };
     let (child, _handlers) = spawn_passing(command, &signals)?;
     loop {
         match reap() {

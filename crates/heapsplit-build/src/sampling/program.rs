@@ -24,6 +24,7 @@ const BUNDLED: &[&str] = &[
 #[derive(Default)]
 pub struct Program {
     libraries: Vec<String>,
+    calls_new: bool,
     has_bundled_allocator: bool,
 }
 
@@ -75,6 +76,8 @@ impl Program {
                 "it has a malloc of its own, which comes before any that is preloaded; build it for the system's malloc, or with its allocator as a shared library",
             ),
             _ => Ok(Self {
+                calls_new: (file.dynamic_symbols())
+                    .any(|it| matches!(it.name(), Ok("_Znwm" | "_Znam"))),
                 has_bundled_allocator: file.symbols().any(|it| {
                     it.is_definition() && it.name().is_ok_and(|it| BUNDLED.contains(&it))
                 }),
@@ -90,17 +93,9 @@ impl Program {
 
     /// jemalloc and TCMalloc have an `operator new` that does not call `malloc`. The standard one does.
     pub(super) fn also_preloaded(&self) -> Option<&'static str> {
-        self.libraries
-            .iter()
-            .any(|it| it == LIBSTDCXX)
-            .then_some(LIBSTDCXX)
-            .filter(|_| {
-                let preloaded = env::var("LD_PRELOAD").unwrap_or_default();
-                self.libraries
-                    .iter()
-                    .chain([&preloaded])
-                    .any(|it| it.contains("malloc"))
-            })
+        let preloaded = env::var("LD_PRELOAD").unwrap_or_default();
+        let mut libraries = self.libraries.iter().chain([&preloaded]);
+        (self.calls_new && libraries.any(|it| it.contains("malloc"))).then_some(LIBSTDCXX)
     }
 }
 

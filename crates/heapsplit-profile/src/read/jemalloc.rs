@@ -63,7 +63,8 @@ pub(super) fn read(data: &[u8], symbols: &mut Symbols<'_>) -> Result<Profile, Er
         .map(|(number, line)| mapping(line).ok_or_else(|| bad(number, "a line of /proc/PID/maps")));
     let mut mappings = mappings.collect::<Result<Vec<_>, _>>()?;
     mappings.sort_by_key(|it| it.addresses.start);
-    if mappings.is_empty() || !text.ends_with('\n') {
+    // The stack comes after all code.
+    if !mappings.iter().any(|it| it.module.path == "[stack]") || !text.ends_with('\n') {
         return Err(bad(
             text.lines().count(),
             "the rest of the process's mappings",

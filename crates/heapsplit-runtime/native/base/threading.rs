@@ -87,30 +87,6 @@ pub fn thread_exists(thread: c_int) -> bool {
     unsafe { sys::call(libc::SYS_tgkill, arguments) != Err(Errno::SRCH) }
 }
 
-/// Runs a job on a thread with a table of descriptors of its own, which holds only the first three.
-/// The program then cannot close the job's files, or get other numbers because of them. The caller
-/// has its signals blocked, and keeps the shared table, since it may be the one to call `exit`.
-pub fn with_own_files(mut job: &mut dyn FnMut()) {
-    extern "C" fn start(job: *mut c_void) -> *mut c_void {
-        let others = [3, u32::MAX as usize, libc::CLOSE_RANGE_UNSHARE as usize];
-        // SAFETY: only this thread's copies are closed, and the caller waits with the job.
-        unsafe {
-            _ = sys::call(libc::SYS_close_range, others);
-            (*job.cast::<&mut dyn FnMut()>())();
-        }
-        null_mut()
-    }
-    // SAFETY: the attributes are initialised before use, and the job outlives the thread.
-    unsafe {
-        let (mut attributes, mut thread) = (zeroed(), 0);
-        libc::pthread_attr_init(&mut attributes);
-        libc::pthread_attr_setstacksize(&mut attributes, STACK_SIZE);
-        if libc::pthread_create(&mut thread, &attributes, start, (&raw mut job).cast()) == 0 {
-            libc::pthread_join(thread, null_mut());
-        }
-    }
-}
-
 /// Whether `main` has left by `pthread_exit`, and only the caller still keeps the process alive.
 pub fn is_alone() -> bool {
     // The folder has two links of its own, and one for each thread, the ended first one included.

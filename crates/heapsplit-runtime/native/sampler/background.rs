@@ -1,15 +1,15 @@
 //! The thread that goes on while the program is idle, or busy without allocating.
 
 use alloc::vec::Vec;
-use core::ffi::c_void;
-use core::ptr::null_mut;
 use core::sync::atomic::Ordering::Relaxed;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::base::{describe, sys, threading, warn};
+use crate::base::sys;
+use crate::base::threading::Request;
+use crate::own_thread::{self, Rights};
 use crate::usage::Mappings;
-use crate::{memory, settings, snapshot, state, thread};
+use crate::{memory, settings, snapshot, state};
 
 const TICK: u64 = 50;
 /// A look at the watched blocks covers this fraction of the work so far.
@@ -20,60 +20,51 @@ const READINGS_PER_SPAN: u64 = 4;
 const LOOK_THRIFT: u64 = 25;
 const SNAPSHOT_THRIFT: u64 = 200;
 
-/// The child of a `fork` starts its own, if it allocates enough.
+/// Call this now and then. The thread ends when the program's rights change, and a `fork` leaves it behind.
 pub fn start() {
-    if settings::period().is_some()
-        && memory::process().is_some_and(|it| !it.has_thread.swap(true, Relaxed))
-        && let Err(error) = threading::spawn_without_signals(run)
-    {
-        let cause = describe(error);
-        warn(format_args!(
-            "cannot start a thread: {cause}; samples are written only at exit"
-        ));
+    if let Some(process) = memory::process().filter(|_| settings::period().is_some()) {
+        own_thread::start(process, run);
     }
 }
 
-extern "C" fn run(_: *mut c_void) -> *mut c_void {
+extern "C" fn run() {
+    own_thread::leave_files();
     _ = rustix::thread::set_name(c"heapsplit");
-    thread::inside(|| {
-        let (mut next_look, mut next_snapshot, mut written) = (0, 0, 0);
-        let mut request = snapshot::in_folder("request").map(|it| threading::Request::new(&it));
-        let (mut next_reading, mut counted) = (0, 0);
-        while !threading::is_alone() {
-            sys::sleep_for(TICK);
+    let (rights, mut counted) = (Rights::of_program(), 0);
+    let (mut next_reading, mut next_look, mut next_snapshot, mut written) = (0, 0, 0, 0);
+    let mut request = snapshot::in_folder("request").map(|it| Request::new(&it));
+    while !rights.are_below_own() && rights == Rights::of_program() {
+        if memory::has_room() {
             let now = state::with(|state| {
                 state.observe();
+                let span_millis = state.samples.timeline.span_millis();
                 (
                     state.samples.clock,
                     state.changes,
                     !state.watched.is_empty(),
-                    state.samples.timeline.span_millis(),
+                    span_millis,
                 )
             });
             let (clock, changes, has_watched, span_millis) = now.unwrap_or_default();
             if clock.millis >= next_reading {
-                with_own_files(read_resident);
+                read_resident();
                 next_reading = clock.millis + span_millis / READINGS_PER_SPAN;
             }
             if has_watched && clock.work >= next_look {
-                let cost = with_own_files(look);
-                next_look =
-                    clock.work + (clock.work / WINDOW_DIVISOR).max(LOOK_THRIFT * cost / 1000);
+                next_look = clock.work
+                    + (clock.work / WINDOW_DIVISOR).max(LOOK_THRIFT * cost_of(look) / 1000);
             }
             let is_asked = request.as_mut().is_ok_and(|it| it.is_new());
             if is_asked || (changes != written && clock.millis >= next_snapshot) {
-                let cost = with_own_files(|| snapshot::write(false));
-                let period = settings::period().unwrap_or_default();
-                (next_snapshot, written) = (
-                    clock.millis + period.max(SNAPSHOT_THRIFT * cost / 1000),
-                    changes,
-                );
+                let pause = SNAPSHOT_THRIFT * cost_of(|| snapshot::write(false)) / 1000;
+                next_snapshot = clock.millis + pause.max(settings::period().unwrap_or_default());
+                written = changes;
             }
-            let spent = own_micros();
-            charge(spent - core::mem::replace(&mut counted, spent));
         }
-    });
-    null_mut()
+        let spent = own_micros();
+        charge(spent - core::mem::replace(&mut counted, spent));
+        sys::sleep_for(TICK);
+    }
 }
 
 fn read_resident() {
@@ -100,15 +91,11 @@ fn look() {
     }
 }
 
-/// Returns the job's CPU time in microseconds.
-fn with_own_files(job: fn()) -> u64 {
-    let mut cost = 0;
-    threading::with_own_files(&mut || {
-        thread::inside(job);
-        cost = own_micros();
-    });
-    charge(cost);
-    cost
+/// Does a job, and returns its CPU time in microseconds.
+fn cost_of(job: fn()) -> u64 {
+    let before = own_micros();
+    job();
+    own_micros() - before
 }
 
 fn own_micros() -> u64 {

@@ -16,13 +16,16 @@ extern crate alloc;
 #[path = "../base/mod.rs"]
 mod base;
 
-mod clock;
 mod filter;
 mod memory;
 mod modules;
 mod pins;
 mod settings;
+
+mod clock;
+mod own_thread;
 mod thread;
+mod warnings;
 
 mod contexts;
 mod unwinding;

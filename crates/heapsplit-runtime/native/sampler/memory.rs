@@ -5,69 +5,88 @@
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::cell::UnsafeCell;
+use core::ops::Range;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
-use rustix::io::{Errno, Result};
+use rustix::io::Result;
 use rustix::mm::{self, Advice, MapFlags};
-use rustix::process::Resource;
 
 use crate::base::{PAGE_SIZE, sys};
 
-/// Address space, of which only the part in use is memory.
-const MOST_BYTES: u64 = 1 << 30;
-const LEAST_BYTES: u64 = 32 << 20;
-/// The share that it takes of a limit on address space.
-const LIMIT_DIVISOR: u64 = 16;
-/// Tables stop growing at this share, so that they can still double, and be written out.
-const FULL_DIVISOR: usize = 16;
+/// No more samples are taken while the tables are larger than this.
+const MOST_IN_USE: usize = 64 << 20;
+/// So much is kept spare, and so many times the tables' size, for them to double and be written out.
+const LEAST_SPARE: usize = 512 << 10;
+const SPARE_FACTOR: usize = 8;
 /// Larger blocks give their pages back when they are freed.
 const LARGEST_KEPT: usize = 4 * PAGE_SIZE;
+/// How many of the program's threads can be in the sampler at once.
+const STACKS: usize = 8;
 
 static PROCESS: AtomicPtr<Process> = AtomicPtr::new(null_mut());
-static SIZE: AtomicU64 = AtomicU64::new(0);
 
-/// What belongs to one process. It lies in the first page, and all zeros is how it starts.
+/// What belongs to one process. All zeros is how it starts.
+#[repr(C)]
 pub struct Process {
+    /// The program's threads may have very small stacks, so they borrow these.
+    pub stacks: [Stack; STACKS],
+    pub is_stack_taken: [AtomicBool; STACKS],
+    pub background_stack: Stack,
+    /// Compiled code reads a few words at the thread pointer, which the background thread points here.
+    pub background_words: [AtomicU64; 16],
+    /// Not 0 while that thread runs. The kernel clears it.
+    pub has_thread: AtomicU32,
+    /// Its CPU time, which is not the program's work.
+    pub own_micros: AtomicU64,
     heap: Lock<Heap>,
     /// The `State`, once there is one.
     pub state: Lock<*mut ()>,
-    pub has_thread: AtomicBool,
     /// Held while a snapshot is written. It says whether that was the last.
     pub writer: Lock<bool>,
-    /// The CPU time of the sampler's threads, which is not the program's work.
-    pub own_micros: AtomicU64,
     /// A child that shares this memory, as after `vfork`, has another id.
     pub id: AtomicU32,
 }
 
+/// The deepest path takes under half of this.
+#[repr(align(16))]
+pub struct Stack(UnsafeCell<[u8; 96 << 10]>);
+
+impl Stack {
+    pub fn top(&self) -> *mut u8 {
+        self.0.get().wrapping_add(1).cast()
+    }
+}
+
 struct Heap {
-    taken: usize,
+    /// The part of the latest mapping that was never used.
+    fresh: Range<usize>,
     in_use: usize,
     /// For each power of two, a list of free blocks.
     free: [*mut u8; usize::BITS as usize],
 }
 
-pub fn start() -> Result<()> {
-    let limits = [Resource::As, Resource::Data].map(sys::limit);
-    let size =
-        (limits.into_iter().flatten()).fold(MOST_BYTES, |size, it| size.min(it / LIMIT_DIVISOR));
-    if size < LEAST_BYTES {
-        return Err(Errno::NOMEM);
+impl Heap {
+    fn has_spare(&mut self, bytes: usize) -> bool {
+        let size = (2 * bytes).next_multiple_of(PAGE_SIZE);
+        self.fresh.len() >= bytes || map(size).map(|it| self.fresh = it..it + size).is_ok()
     }
+}
+
+/// Only what is needed is mapped, since `mlockall` and `ulimit -v` count even unused pages.
+fn map(size: usize) -> Result<usize> {
     let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
     // SAFETY: the mapping is new.
     unsafe {
-        let start = mm::mmap_anonymous(null_mut(), size as usize, sys::READ_WRITE, flags)?;
-        mm::madvise(start, size as usize, Advice::LinuxWipeOnFork)?;
-        for advice in [Advice::LinuxNoHugepage, Advice::LinuxDontDump] {
-            _ = mm::madvise(start, size as usize, advice);
-        }
-        SIZE.store(size, Relaxed);
-        PROCESS.store(start.cast(), Release);
+        let start = mm::mmap_anonymous(null_mut(), size, sys::READ_WRITE, flags)?;
+        _ = mm::madvise(start, size, Advice::LinuxNoHugepage);
+        mm::madvise(start, size, Advice::LinuxWipeOnFork).map(|()| start as usize)
     }
-    Ok(())
+}
+
+pub fn start() -> Result<()> {
+    map(size_of::<Process>()).map(|it| PROCESS.store(it as *mut Process, Release))
 }
 
 /// `None` unless [`start`] has succeeded.
@@ -76,9 +95,14 @@ pub fn process() -> Option<&'static Process> {
     unsafe { PROCESS.load(Acquire).as_ref() }
 }
 
+/// Ask this before any work that allocates, since a failure within it would end the program.
+pub fn has_room() -> bool {
+    let has_room = |heap: &mut Heap| heap.has_spare(LEAST_SPARE + SPARE_FACTOR * heap.in_use);
+    process().is_some_and(|it| it.heap.hold(has_room))
+}
+
 pub fn is_full() -> bool {
-    let limit = SIZE.load(Relaxed) as usize / FULL_DIVISOR;
-    process().is_none_or(|it| it.heap.hold(|heap| heap.in_use > limit))
+    !has_room() || process().is_none_or(|it| it.heap.hold(|heap| heap.in_use > MOST_IN_USE))
 }
 
 #[cfg_attr(panic = "abort", global_allocator)]
@@ -95,11 +119,11 @@ fn rounded(layout: Layout) -> usize {
         .next_power_of_two()
 }
 
-// SAFETY: each block is a fresh part of the mapping or one that was freed. It is aligned to its
+// SAFETY: each block is a fresh part of a mapping or one that was freed. It is aligned to its
 // size, up to a page, and nothing here needs more.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let (size, base) = (rounded(layout), PROCESS.load(Relaxed).cast::<u8>());
+        let size = rounded(layout);
         let take = |heap: &mut Heap| {
             heap.in_use += size;
             let list = &mut heap.free[size.ilog2() as usize];
@@ -107,15 +131,12 @@ unsafe impl GlobalAlloc for Allocator {
                 // SAFETY: a free block starts with the address of the next.
                 return core::mem::replace(list, unsafe { list.cast::<*mut u8>().read() });
             }
-            let start = heap
-                .taken
-                .max(PAGE_SIZE)
-                .next_multiple_of(size.min(PAGE_SIZE));
-            heap.taken = start + size;
-            match heap.taken as u64 <= SIZE.load(Relaxed) {
-                true => base.wrapping_add(start),
-                false => null_mut(),
+            if !heap.has_spare(size + PAGE_SIZE) {
+                return null_mut();
             }
+            let start = heap.fresh.start.next_multiple_of(size.min(PAGE_SIZE));
+            heap.fresh.start = start + size;
+            start as *mut u8
         };
         process().map_or(null_mut(), |it| it.heap.hold(take))
     }

@@ -26,6 +26,8 @@ pub struct Sample {
     /// On the clock of bytes, and in milliseconds.
     pub birth: u64,
     pub birth_millis: u32,
+    /// The work at its birth, if it should be watched and cannot be.
+    pub hidden_since: Option<u32>,
 }
 
 /// One context's bytes in a fall, or their sums over several.

@@ -5,7 +5,10 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use crate::base::patience::Patience;
 use crate::base::{PAGE_SIZE, describe, masks, run_from, sys, warn};
-use crate::{background, filter, memory, settings, snapshot, state, thread, usage};
+use crate::state::{self, State};
+use crate::unwinding::Start;
+use crate::usage::{self, Sight};
+use crate::{background, filter, memory, settings, snapshot, thread, warnings};
 
 /// A block up to this size is watched only on pages of its own. A larger one has little else on its.
 const LARGEST_MOVED: usize = 64 << 10;
@@ -23,45 +26,72 @@ unsafe extern "C" {
 ///
 /// # Safety
 /// The block is null, or has this size and is not yet known to the program.
+#[inline(never)]
 pub unsafe fn sample(mut block: *mut u8, size: usize, may_move: bool) -> *mut u8 {
     let Some(weight) = thread::weigh(size).filter(|_| !block.is_null()) else {
         return block;
     };
+    let caller = Start::here();
     thread::inside(|| {
         if memory::is_full() {
             return;
         }
-        let is_watched =
+        let is_chosen =
             settings::watches_use() && thread::random() * (usage::INTERVAL as f64) < weight as f64;
-        let mut own_size = (is_watched && size > LARGEST_MOVED).then_some(size);
-        if is_watched && size <= LARGEST_MOVED && may_move {
-            let rounded = size.next_multiple_of(PAGE_SIZE);
-            // SAFETY: both blocks are glibc's, and hold `size` bytes.
-            unsafe {
-                let moved = __libc_memalign(PAGE_SIZE, rounded);
-                if !moved.is_null() {
-                    moved.copy_from_nonoverlapping(block, size);
-                    __libc_free(block.cast());
-                    (block, own_size) = (moved, Some(rounded));
-                }
+        let rounded = size.next_multiple_of(PAGE_SIZE);
+        let sight = match size {
+            _ if !is_chosen => Sight::NotChosen,
+            // SAFETY: the block is glibc's, and new.
+            ..=LARGEST_MOVED if may_move && unsafe { move_to_own_pages(&mut block, size) } => {
+                Sight::Own(block.addr()..block.addr() + rounded)
             }
-        }
-        let own_bytes = own_size.map(|it| block.addr()..block.addr() + it);
+            ..=LARGEST_MOVED => Sight::Hidden,
+            _ => Sight::Own(block.addr()..block.addr() + size),
+        };
         let taken = state::with(|state| {
-            state.add(block.addr(), size as u64, weight, own_bytes);
+            state.add(block.addr(), size as u64, weight, sight, caller);
             state.taken
         });
-        if taken >= Some(snapshot::LEAST_SAMPLES) {
-            background::start();
-        }
+        go_on(taken);
     });
     block
 }
 
+/// # Safety
+/// The block is glibc's, has this size, and is known to nobody else.
+unsafe fn move_to_own_pages(block: &mut *mut u8, size: usize) -> bool {
+    // SAFETY: both blocks hold `size` bytes.
+    unsafe {
+        let moved = __libc_memalign(PAGE_SIZE, size.next_multiple_of(PAGE_SIZE));
+        if !moved.is_null() {
+            moved.copy_from_nonoverlapping(*block, size);
+            __libc_free(core::mem::replace(block, moved).cast());
+        }
+        !moved.is_null()
+    }
+}
+
+/// What only one of the program's own threads can do.
+fn go_on(samples_taken: Option<u64>) {
+    if samples_taken >= Some(snapshot::LEAST_SAMPLES) {
+        background::start();
+    }
+    warnings::say_any();
+}
+
 /// Call this before a block that the [`filter`] may hold is freed, or another thread could get it first.
 pub fn forget(block: *mut u8) {
-    if filter::likely_holds(block.addr()) {
-        thread::inside(|| state::with(|it| it.remove(block.addr())));
+    // A child of `fork` that has no state yet has its parent's filter.
+    if filter::likely_holds(block.addr())
+        && memory::process().is_some_and(|it| it.id.load(Relaxed) != 0)
+    {
+        thread::inside(|| {
+            let remove = |state: &mut State| {
+                state.remove(block.addr());
+                state.taken
+            };
+            go_on(memory::has_room().then(|| state::with(remove)).flatten());
+        });
     }
 }
 
@@ -69,14 +99,18 @@ pub fn start() {
     extern "C" fn count_fork() {
         usage::FORKS.fetch_add(1, Relaxed);
     }
+    /// The last snapshot may call blocks idle that the child will use, and the parent may never write again.
+    extern "C" fn take_back_idleness() {
+        if usage::HAS_SEEN_ANY.swap(false, Relaxed) {
+            thread::inside(|| snapshot::write(false));
+        }
+    }
     extern "C" fn nothing() {}
     settings::read();
-    sys::watch_forks(count_fork, nothing, nothing);
+    warnings::start();
+    sys::watch_forks(count_fork, take_back_idleness, nothing);
     if let Err(error) = memory::start() {
-        let cause = describe(error);
-        warn(format_args!(
-            "nothing is sampled: {cause}; `ulimit -v` and `-d` must allow 512 MiB"
-        ));
+        warn(format_args!("nothing is sampled: {}", describe(error)));
     }
 }
 
@@ -93,6 +127,9 @@ pub extern "C" fn finish() {
         !process.writer.is_held()
     });
     if is_free {
-        thread::inside(|| snapshot::write(true));
+        thread::inside(|| {
+            snapshot::write(true);
+            warnings::say_any();
+        });
     }
 }

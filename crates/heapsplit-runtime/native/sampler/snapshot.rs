@@ -1,4 +1,4 @@
-//! The run so far as a profile, in a file of this process's own. The caller is inside the sampler.
+//! The run so far as a profile, in a file of this process's own.
 
 use alloc::vec::Vec;
 use alloc::{format, vec};
@@ -11,12 +11,12 @@ use rustix::fs::{self, Mode, OFlags};
 use rustix::io::{Errno, Result};
 
 use crate::base::output::{self, Path};
-use crate::base::{Lossy, PAGE_SIZE, describe, sys, warn};
+use crate::base::{PAGE_SIZE, sys};
 use crate::clock::Clock;
 use crate::contexts::Context;
 use crate::samples::Figures;
 use crate::state::{self, State, end_life};
-use crate::{memory, settings, usage};
+use crate::{memory, settings, usage, warnings};
 
 /// A process with fewer samples, such as a shell, leaves no file.
 pub const LEAST_SAMPLES: u64 = 8;
@@ -37,7 +37,7 @@ struct Snapshot {
 
 /// After the last one, no other is written.
 pub fn write(is_last: bool) {
-    let Some(process) = memory::process() else {
+    let Some(process) = memory::process().filter(|_| memory::has_room()) else {
         return;
     };
     process.writer.hold(|has_ended| {
@@ -48,21 +48,9 @@ pub fn write(is_last: bool) {
             && let Some(snapshot) = state::with(take).flatten()
             && let Err(error) = save(&snapshot)
         {
-            warn_once(error);
+            warnings::note_failure(error);
         }
     });
-}
-
-fn warn_once(error: Errno) {
-    use core::sync::atomic::{AtomicBool, Ordering};
-    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-    if !HAS_WARNED.swap(true, Ordering::Relaxed) {
-        let (folder, cause) = (settings::folder(), describe(error));
-        let folder = Lossy(folder.as_c_str());
-        warn(format_args!(
-            "cannot write samples in {folder}: {cause}; set HEAPSPLIT_SAMPLES to another folder"
-        ));
-    }
 }
 
 fn take(state: &mut State, resident: u64) -> Snapshot {
@@ -178,7 +166,13 @@ fn save(snapshot: &Snapshot) -> Result<()> {
         &snapshot.timeline,
     );
     _ = fs::mkdir(settings::folder().as_c_str(), Mode::from_raw_mode(0o777));
-    let name = format!("{}-{}.samples", snapshot.start, sys::process_id());
+    // A process's id means something only within its namespace.
+    let namespace = fs::stat(c"/proc/self/ns/pid").map_or(0, |it| it.st_ino);
+    let name = format!(
+        "{}-{namespace}-{}.samples",
+        snapshot.start,
+        sys::process_id()
+    );
     output::replace(in_folder(&name)?.as_c_str(), &data)
 }
 

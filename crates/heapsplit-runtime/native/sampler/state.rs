@@ -1,7 +1,6 @@
 //! All that the sampler knows of this process, under one lock.
 
 use alloc::boxed::Box;
-use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 
 use crate::base::falls::Watch;
@@ -9,8 +8,8 @@ use crate::base::sys;
 use crate::contexts::{Context, Contexts};
 use crate::samples::{Sample, Samples};
 use crate::thread::{self, INTERVAL, LEAST_INTERVAL};
-use crate::unwinding::Stacks;
-use crate::usage::{self, Watched};
+use crate::unwinding::{Stacks, Start};
+use crate::usage::{self, Sight, Watched};
 use crate::{Map, clock, memory};
 
 /// The interval is chosen again after this many samples.
@@ -39,7 +38,7 @@ pub struct State {
     last_choice: (u64, u64),
 }
 
-/// The caller is [inside](thread::inside). `None` if the sampler is off.
+/// The caller is [inside](thread::inside), or is the background thread. `None` if the sampler is off.
 pub fn with<T>(action: impl FnOnce(&mut State) -> T) -> Option<T> {
     let process = memory::process()?;
     Some(process.state.hold(|state| {
@@ -73,11 +72,11 @@ impl State {
         })
     }
 
-    /// Adds a block that the calling thread has just got. `own_bytes` hold nothing else.
-    pub fn add(&mut self, block: usize, size: u64, weight: u64, own_bytes: Option<Range<usize>>) {
+    /// Adds a block that the calling thread has just got.
+    pub fn add(&mut self, block: usize, size: u64, weight: u64, sight: Sight, caller: Start) {
         // The allocator may have other ways to free a block than those that we see.
         self.remove(block);
-        let is_whole = self.stacks.capture();
+        let is_whole = self.stacks.capture(caller);
         let index = self.contexts.intern(&self.stacks.calls, is_whole);
         let (clock, context) = (
             &mut self.samples.clock,
@@ -91,17 +90,19 @@ impl State {
         context.births[0] += weight as f64 * birth as f64;
         context.births[1] += weight as f64 * birth as f64 * birth as f64;
         let has_room = self.watched.len() < usage::MOST_WATCHED;
-        let watched = own_bytes.and_then(|it| Watched::new(it, weight, work));
-        match watched {
-            Some(watched) if has_room => drop(self.watched.insert(block, watched)),
-            _ => {}
-        }
+        let watched = match &sight {
+            Sight::Own(bytes) if has_room => Watched::new(bytes.clone(), weight, work),
+            _ => None,
+        };
+        let is_hidden = watched.is_none() && !matches!(sight, Sight::NotChosen);
+        self.watched.extend(watched.map(|it| (block, it)));
         let sample = Sample {
             context: index,
             size,
             weight,
             birth,
             birth_millis,
+            hidden_since: is_hidden.then_some(work as u32),
         };
         self.samples.insert(block, sample);
         self.most_live = self.most_live.max(self.samples.live);
@@ -174,7 +175,11 @@ pub fn end_life(
     let millis = (clock.millis as u32).wrapping_sub(sample.birth_millis);
     context.lifetimes[0] += sample.weight as f64 * (clock.bytes - sample.birth) as f64;
     context.lifetimes[1] += sample.weight as f64 * f64::from(millis);
-    let (watched, touched) = watched.map_or((0.0, 0.0), |it| it.times(clock.work));
+    let hidden = sample
+        .hidden_since
+        .map_or(0, |it| (clock.work as u32).wrapping_sub(it));
+    let hidden = f64::from(hidden) * sample.weight.max(usage::INTERVAL) as f64;
+    let (watched, touched) = watched.map_or((hidden, hidden), |it| it.times(clock.work));
     context.watched += watched;
     context.touched += touched;
 }

@@ -5,11 +5,12 @@
 
 use core::arch::{asm, global_asm};
 use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::base::{masks, sys};
+use crate::memory;
 
 /// The mean bytes between samples. At this, a context of 50 MiB is known to 3.5%.
 pub const LEAST_INTERVAL: u64 = 64 << 10;
@@ -69,19 +70,56 @@ fn own() -> *mut Own {
     address
 }
 
-/// Runs an action with no signals, and with `errno` kept. `None` if this thread is in one already.
-pub fn inside<T>(action: impl FnOnce() -> T) -> Option<T> {
-    // SAFETY: only this thread uses its variable, and no handler runs while it is set.
+/// Runs an action on one of the sampler's stacks, with no signals, and with `errno` kept. It does
+/// nothing if the sampler is off, or this thread is in it already.
+pub fn inside(mut action: impl FnMut()) {
+    let Some(process) = memory::process() else {
+        return;
+    };
+    let take = || {
+        process
+            .is_stack_taken
+            .iter()
+            .position(|it| !it.swap(true, Acquire))
+    };
+    // SAFETY: only this thread uses its variable, and no handler runs while it is set. The stack is
+    // this thread's until its flag is cleared.
     unsafe {
         let flag = &raw mut (*own()).is_inside;
-        (!flag.read_volatile()).then(|| {
-            masks::with_all_blocked(|| {
-                flag.write_volatile(true);
-                let result = sys::keeping_errno(action);
-                flag.write_volatile(false);
-                result
-            })
-        })
+        if flag.read_volatile() {
+            return;
+        }
+        masks::with_all_blocked(|| {
+            flag.write_volatile(true);
+            let taken = loop {
+                match take() {
+                    Some(index) => break index,
+                    None => sys::sleep_for(1),
+                }
+            };
+            sys::keeping_errno(|| run_on(process.stacks[taken].top(), &mut action));
+            process.is_stack_taken[taken].store(false, Release);
+            flag.write_volatile(false);
+        });
+    }
+}
+
+/// # Safety
+/// `top` is the aligned end of a stack that nothing else uses.
+unsafe fn run_on(top: *mut u8, mut action: &mut dyn FnMut()) {
+    extern "C" fn call(action: &mut &mut dyn FnMut()) {
+        action();
+    }
+    // SAFETY: the callee keeps r12, so the stack pointer comes back.
+    unsafe {
+        asm!(
+            "mov r12, rsp", "mov rsp, {top}", "call {call}", "mov rsp, r12",
+            top = in(reg) top,
+            call = sym call,
+            in("rdi") &raw mut action,
+            out("r12") _,
+            clobber_abi("C"),
+        );
     }
 }
 

@@ -30,19 +30,29 @@ pub struct Stacks {
     pub calls: Vec<Call>,
 }
 
-impl Stacks {
-    /// Fills in `calls`, and says whether they reach the stack's end.
-    #[inline(never)]
-    pub fn capture(&mut self) -> bool {
-        let (here, stack, frame): (u64, u64, u64);
+/// The registers of a function that has not returned yet: its place, its stack and its frame.
+#[derive(Clone, Copy)]
+pub struct Start(u64, u64, u64);
+
+impl Start {
+    #[inline(always)]
+    pub fn here() -> Self {
+        let (place, stack, frame);
         // SAFETY: this only reads registers.
         unsafe {
             asm!(
                 "lea rax, [rip]", "mov rcx, rsp", "mov rdx, rbp",
-                out("rax") here, out("rcx") stack, out("rdx") frame,
-                options(nomem, nostack, preserves_flags),
+                out("rax") place, out("rcx") stack, out("rdx") frame,
+                options(preserves_flags),
             );
         }
+        Self(place, stack, frame)
+    }
+}
+
+impl Stacks {
+    /// Fills in `calls`, and says whether they reach the stack's end.
+    pub fn capture(&mut self, Start(here, stack, frame): Start) -> bool {
         let mut registers = UnwindRegsX86_64::new(here, stack, frame);
         // Wrong tables, or a coroutine's first frame, can lead anywhere.
         let mut readable_page = stack as usize / PAGE_SIZE;

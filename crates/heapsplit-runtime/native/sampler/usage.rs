@@ -7,8 +7,8 @@
 use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
-use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU32};
 
 use memchr::memmem::Finder;
 use rustix::fs::{Mode, OFlags};
@@ -23,6 +23,18 @@ pub const MOST_WATCHED: usize = 8192;
 
 /// A child may use the blocks that it inherits, where we cannot see that.
 pub static FORKS: AtomicU32 = AtomicU32::new(0);
+/// Whether a block has been seen since the last `fork`, so that a snapshot may call it idle.
+pub static HAS_SEEN_ANY: AtomicBool = AtomicBool::new(false);
+
+/// What can be seen of a sample's use.
+pub enum Sight {
+    /// It is not one of those that are watched.
+    NotChosen,
+    /// These bytes hold nothing else.
+    Own(Range<usize>),
+    /// It was chosen, but shares its pages. It counts as busy, or others would speak for it.
+    Hidden,
+}
 
 /// Times are on the clock of work.
 pub struct Watched {
@@ -60,6 +72,7 @@ impl Watched {
         self.last_look = self.last_look.max(now);
         self.is_marked = self.is_marked || self.advise(Advice::Random);
         self.advise(Advice::LinuxCold);
+        HAS_SEEN_ANY.fetch_or(self.forks == FORKS.load(Relaxed), Relaxed);
     }
 
     /// For how long it has been watched, and touched. What has not been seen yet counts as touched.

@@ -19,8 +19,8 @@ fn two_of_jemallocs_dumps_show_what_falls_and_drive_a_split() {
         "from item  sampled.c:33",
     );
     assert_has(
-        &folder.run("heapsplit show peak.heap").err,
-        "one dump shows no fall",
+        &folder.run("heapsplit show after.heap peak.heap").err,
+        "there is no fall",
     );
     assert_eq!(
         split(

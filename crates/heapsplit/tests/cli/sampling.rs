@@ -93,20 +93,25 @@ fn gccs_names_for_cpp_functions_are_found_in_clangs_build() {
 #[test]
 fn only_blocks_that_were_seen_to_be_idle_are_cold() {
     let folder = built("clang -g");
-    folder.run("heapsplit record -- ./app work");
+    folder.run("heapsplit record -- ./app load work");
     assert_eq!(
-        split(&folder, "--use heapsplit.profile", "fork-and-work", "cold"),
+        split(&folder, "--use heapsplit.profile", "load", "cold"),
         PAGES
     );
 
-    folder.run("heapsplit record -- ./app fork-and-work");
-    let profile = folder.profile("heapsplit.profile");
-    let options = heapsplit_decide::Options::new().heaps(heapsplit_decide::Heaps::All);
-    assert!(
-        !heapsplit_decide::choose(&profile, &options)
-            .types()
-            .contains(&AllocType::Cold)
+    // A child may use them, though its parent never writes again. On jemalloc they are not seen.
+    folder.run(
+        "heapsplit record -o forked -- ./app load work fork-and-die & LD_PRELOAD=libjemalloc.so.2 heapsplit record -- ./app load-mixed work; wait",
     );
+    for file in ["forked", "heapsplit.profile"] {
+        let profile = folder.profile(file);
+        let options = heapsplit_decide::Options::new().heaps(heapsplit_decide::Heaps::All);
+        assert!(
+            !heapsplit_decide::choose(&profile, &options)
+                .types()
+                .contains(&AllocType::Cold)
+        );
+    }
 }
 
 #[test]
@@ -211,6 +216,17 @@ fn the_sampler_and_the_heaps_run_under_valgrind() {
 }
 
 #[test]
+fn the_program_keeps_its_one_thread_its_small_stacks_and_its_descriptors() {
+    let folder = built("gcc -g");
+    let ran = folder.run(
+        "heapsplit record --library sampler.so && export LD_PRELOAD=./sampler.so &&
+         HEAPSPLIT_SAMPLES=app/folder ./app reuse-stderr rise rest alone small-stack && cat data",
+    );
+    assert_eq!((&*ran.out, &*ran.err), ("started\n", ""));
+    folder.run("trap '' PIPE; heapsplit record -- sh -c './app rise; kill -PIPE $$'");
+}
+
+#[test]
 fn a_write_that_fails_is_only_a_warning() {
     let folder = built("gcc -g");
     folder.run("heapsplit record --library sampler.so");
@@ -233,7 +249,7 @@ fn symbols_are_found_by_build_id_or_their_lack_is_named() {
     let line = "from item  sampled.c:33";
     for (change, options, said, warned) in [
         ("strip -g app", "", "from item\n", "has no line tables"),
-        ("strip app", "", "(outside the binary)", "is stripped"),
+        ("strip app", "", "from app+0x", "is stripped"),
         ("true", "--binary kept/app.debug", line, ""),
         (
             "objcopy --add-gnu-debuglink=kept/app.debug app",
@@ -244,7 +260,7 @@ fn symbols_are_found_by_build_id_or_their_lack_is_named() {
         (
             "gcc -g -O1 -pthread sampled.c -o app",
             "",
-            "(outside the binary)",
+            "from app+0x",
             "has changed since",
         ),
         ("rm app", "--binary kept/whole", line, ""),
@@ -253,6 +269,7 @@ fn symbols_are_found_by_build_id_or_their_lack_is_named() {
             "{change} && heapsplit show heapsplit.samples {options}"
         ));
         assert_has(&ran.out, said);
+        assert_has(&ran.out, "% less resident");
         assert_has(&ran.err, warned);
         assert_eq!(
             ran.err.contains("warning"),

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -22,7 +23,6 @@
 enum { SESSIONS = 100000, ITEMS = SESSIONS / 5, PAGES = 8000 };
 static char *volatile sessions[SESSIONS], *volatile items[ITEMS], *volatile pages[3][PAGES];
 static volatile int made;
-
 __attribute__((noinline)) static char *make(size_t size) {
   char *block = malloc(size);
   if (block == NULL) abort();
@@ -43,18 +43,29 @@ static void *rise(void *unused) {
   return unused;
 }
 
-/* The program reads one kind of page, only the kernel reads another, and nothing reads the third. */
-static void work(int forks) {
+/* With `is_mixed`, one call gives the small busy blocks and large idle ones. */
+static void load(int is_mixed) {
   for (int at = 0; at < PAGES; at++) {
-    pages[0][at] = busy_page();
+    pages[0][at] = is_mixed ? make(at < 40 ? 1 << 20 : 4000) : busy_page();
     pages[1][at] = sent_page();
     pages[2][at] = idle_page();
   }
-  if (forks && fork() == 0) _exit(0);
+}
+
+/* The program reads one kind of page, only the kernel reads another, and nothing reads the third. */
+static void work(void) {
   int file = open("sent", O_WRONLY | O_CREAT, 0600);
-  while (clock() < (forks ? 2L : 3L) * CLOCKS_PER_SEC) {
-    for (int at = 0; at < PAGES; at++) made += *pages[0][at] + (int)pwrite(file, pages[1][at], 1, 0);
+  while (clock() < 3L * CLOCKS_PER_SEC) {
+    for (int at = 40; at < PAGES; at++) made += *pages[0][at] + (int)pwrite(file, pages[1][at], 1, 0);
   }
+}
+
+static void rise_on_smallest_stack(void) {
+  pthread_t thread;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 16384);
+  if (pthread_create(&thread, &attributes, rise, NULL) || pthread_join(thread, NULL)) abort();
 }
 
 static void dump(const char *file) {
@@ -73,7 +84,12 @@ static void step(const char *name) {
   if (!strcmp(name, "leave") && !pthread_create(&thread, NULL, rise_and_rest, NULL)) pthread_exit(NULL);
   for (int at = 0; !strcmp(name, "fall") && at < SESSIONS; at++) free(sessions[at]);
   if (!strcmp(name, "rest")) usleep(700000);
-  if (!strcmp(name, "work") || !strcmp(name, "fork-and-work")) work(*name == 'f');
+  if (strstr(name, "load")) load(strstr(name, "mixed") != NULL);
+  if (!strcmp(name, "work")) work();
+  if (!strcmp(name, "fork-and-die")) fork(), raise(SIGKILL);
+  if (!strcmp(name, "small-stack")) rise_on_smallest_stack();
+  if (!strcmp(name, "alone") && !__libc_single_threaded) abort();
+  if (!strcmp(name, "reuse-stderr")) close(STDERR_FILENO), creat("data", 0600);
   if (!strcmp(name, "fork") && fork() > 0) wait(NULL), exit(0);
   if (!strcmp(name, "daemon") && fork() > 0) _exit(0);
   if (!strcmp(name, "plugin")) {
