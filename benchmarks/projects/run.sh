@@ -29,8 +29,8 @@ try() {
 
 build_crate() {
   local options=(--manifest-path "$name/Cargo.toml" --bin "$program" --target-dir cargo --features "$features")
-  # As with `cargo install`, the dependencies are the newest, and so are shared.
-  [[ $1 != ordinary ]] || rm -f "$name/Cargo.lock"
+  # As with `cargo install`, the dependencies are the newest, and so are shared. zeekstd needs its own.
+  [[ $1 != ordinary || $name == zeekstd_cli ]] || rm -f "$name/Cargo.lock"
   case $1 in
     # Only its output is wanted, so it is not optimised.
     ordinary) cargo build --config profile.dev.debug=0 "${options[@]}" && cp "cargo/debug/$program" "$2" ;;

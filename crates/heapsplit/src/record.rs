@@ -2,11 +2,13 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use heapsplit_build::compare::{Load, Meter};
 use heapsplit_build::sampling::{Program, Sampling};
 use heapsplit_build::{process, samples};
 use heapsplit_decide::{Options, choose};
@@ -18,6 +20,9 @@ use crate::files;
 use crate::inputs::{Debugging, duration, read_profiles};
 use crate::messages::tell;
 use crate::reporting::write_outlook;
+
+/// A fall at the very end of a load counts only if the server then rests.
+const REST_AFTER_LOAD: Duration = Duration::from_secs(1);
 
 /// Sample an ordinary build's allocations, and say what pins memory and what splitting would gain
 #[derive(clap::Args)]
@@ -36,6 +41,9 @@ pub(crate) struct Args {
     /// How often to write it while the program runs
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
     every: Duration,
+    /// Treat the program as a server: run this shell command against it, and then stop it
+    #[arg(long, value_name = "COMMAND", conflicts_with = "every")]
+    load: Option<OsString>,
     /// Add this run to the profile instead of replacing it
     #[arg(long)]
     append: bool,
@@ -70,7 +78,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     sampling.preload(command.args(&args.command[1..]), &program)?;
 
     let (request, mut written) = (output.with_added_extension("request"), Instant::now());
-    let status = process::stand_in_for(&mut command, || {
+    let write_if_due = || {
         let is_asked = request.exists();
         if is_asked || written.elapsed() >= args.every {
             sampling.request();
@@ -83,8 +91,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             }
             (_, written) = (fs::remove_file(&request), Instant::now());
         }
-    });
-    let status = status.with_context(|| format!("cannot run {}", args.command[0].display()))?;
+    };
+    let status = match args.load.clone() {
+        Some(load) => serve(command, load)?,
+        None => process::stand_in_for(&mut command, write_if_due)
+            .with_context(|| format!("cannot run {}", args.command[0].display()))?,
+    };
+    let was_stopped = args.load.is_some() && status.signal() == Some(libc::SIGTERM);
 
     let result = collector.write(&sampling).and_then(|profile| {
         let profile = profile.with_context(|| too_little(status))?;
@@ -98,13 +111,22 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         )),
         false => drop(sampling),
     }
-    match (status.success(), result) {
+    match (status.success() || was_stopped, result) {
         (true, result) => result,
         (false, result) => {
             result.unwrap_or_else(|error| tell(format_args!("error: {error:#}")));
             process::end_as(status)
         }
     }
+}
+
+/// Starts a server, runs a load against it, and stops it.
+pub(crate) fn serve(server: Command, command: OsString) -> Result<ExitStatus> {
+    let load = Load {
+        command,
+        settle: REST_AFTER_LOAD,
+    };
+    Ok(Meter::new(None).serve(server, &load)?.outcome.status())
 }
 
 /// The file's absolute path, if a recording can go there.

@@ -5,11 +5,9 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use heapsplit_build::cargo::Project;
-use heapsplit_build::compare::{Load, Meter};
 use heapsplit_build::process::run_in_foreground;
 use heapsplit_build::sampling::Sampling;
 use heapsplit_profile::Symbols;
@@ -21,10 +19,7 @@ use super::program::Program;
 use crate::inputs::read_profiles;
 use crate::messages::{inform, progress};
 use crate::pipeline::Mode;
-use crate::record::{Collector, check_output, print_outlook, too_little};
-
-/// A fall at the very end of a load counts only if the server then rests.
-const REST_AFTER_LOAD: Duration = Duration::from_secs(1);
+use crate::record::{Collector, check_output, print_outlook, serve, too_little};
 
 /// Build the program with the recorder, run it, and write heapsplit.profile
 #[derive(clap::Args)]
@@ -138,14 +133,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
 }
 
 fn run_program(mut program: Command, load: Option<OsString>) -> Result<ExitStatus> {
-    let Some(command) = load else {
-        return Ok(run_in_foreground(&mut program)?);
-    };
-    let load = Load {
-        command,
-        settle: REST_AFTER_LOAD,
-    };
-    Ok(Meter::new(None).serve(program, &load)?.outcome.status())
+    match load {
+        Some(load) => serve(program, load),
+        None => Ok(run_in_foreground(&mut program)?),
+    }
 }
 
 fn append(profile: &Path, record_to: impl Fn(&Path) -> Result<ExitStatus>) -> Result<ExitStatus> {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::cargo::row;
 use crate::tools::{Folder, assert_has, repository};
 
 /// The contents of the README's code blocks in a language.
@@ -13,29 +14,26 @@ fn blocks(language: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_commands_work_once_installed_with_the_sources_gone() {
+fn the_commands_work_and_the_services_memory_comes_back() {
     let folder = Folder::new();
     folder.run(&format!(
-        "tar -C '{}' --exclude=target --exclude=node_modules --exclude=heapsplit.profile \
-           -c Cargo.toml Cargo.lock LICENSE-MIT LICENSE-APACHE crates docs examples | tar -x",
+        "tar -C '{}' --exclude=target --exclude=heapsplit.profile -c examples | tar -x",
         repository("").display()
     ));
     let mut printed = String::new();
-    // The test command is the one that is running now.
-    for block in blocks("sh").iter().filter(|it| *it != "scripts/test.sh\n") {
-        // Optimising would only make the installation slower.
-        let settings = match block.starts_with("cargo install") {
-            true => "export CARGO_PROFILE_RELEASE_{OPT_LEVEL=0,LTO=off,CODEGEN_UNITS=16}",
-            false => "rm -rf crates target Cargo.*; test -x installed/bin/cargo-heapsplit",
-        };
+    // The test command is the one that is running now, and scripts/check-install.sh tries installing.
+    let is_tried_elsewhere =
+        |it: &&String| *it == "scripts/test.sh\n" || it.starts_with("cargo install");
+    for block in blocks("sh").iter().filter(|it| !is_tried_elsewhere(it)) {
+        // Optimising would only make the example slower to build.
         let ran = folder.run(&format!(
-            "set -e; unset CARGO_TARGET_DIR RUSTFLAGS; {settings}
-             export CARGO_INSTALL_ROOT=$PWD/installed PATH=$PWD/installed/bin:$PATH
-             {block}"
+            "set -e; unset CARGO_TARGET_DIR RUSTFLAGS; export CARGO_PROFILE_RELEASE_OPT_LEVEL=1\n{block}"
         ));
         printed += &(ran.err + &ran.out);
     }
-    assert_has(&printed, "the same in every run");
+    assert_has(&printed, "% less resident after a peak");
+    let (baseline, split) = row(&printed, "after the peak");
+    assert!(split < baseline / 2.0, "{printed}");
     let stats = folder.run("HEAPSPLIT_STATS=1 examples/c-store/app").err;
     assert_has(&stats, " cold: 3000000 bytes");
     folder.run("opt -passes=verify -disable-output split.ll");
