@@ -44,7 +44,9 @@ fn describe(profile: &Profile) {
         profile.function_name(frame.function).map(demangle);
         profile.frame_location(index);
     }
-    profile.write_pprof(io::sink()).expect("a sink takes any write");
+    profile
+        .write_pprof(io::sink())
+        .expect("a sink takes any write");
     (profile.write_folded(profile.live_bytes(), io::sink())).expect("a sink takes any write");
     for context in profile.contexts() {
         let outermost = context.stack().iter().max().expect("no stack is empty");
