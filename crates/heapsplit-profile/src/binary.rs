@@ -1,9 +1,10 @@
-//! The profiled program: its build id, its code's addresses and its debug info.
+//! A profiled program or library: its build id, its code's addresses and its debug info.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gimli::{EndianSlice, RunTimeEndian, SectionId};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind};
@@ -16,6 +17,7 @@ const ELF_MAGIC: &[u8] = b"\x7fELF";
 
 /// An ELF program or library, or its separate debug file.
 pub struct Binary {
+    path: PathBuf,
     build_id: Option<Vec<u8>>,
     code: Vec<Range<u64>>,
     /// Functions, sorted by address.
@@ -52,14 +54,14 @@ impl Binary {
         if data == ELF_MAGIC {
             file.read_to_end(&mut data)?;
         }
-        Self::parse(&data).map_err(|cause| {
+        Self::parse(path, &data).map_err(|cause| {
             Error::unusable_binary(format!(
                 "not a whole ELF program ({cause}); pass the program that was profiled"
             ))
         })
     }
 
-    fn parse(data: &[u8]) -> object::Result<Self> {
+    fn parse(path: &Path, data: &[u8]) -> object::Result<Self> {
         let file = object::File::parse(data)?;
         let load = |id: SectionId| match file.section_by_name(id.name()) {
             // Variables' locations are large, and of no use here.
@@ -93,6 +95,7 @@ impl Binary {
             .gnu_debuglink()?
             .map(|it| String::from_utf8_lossy(it.0).into());
         Ok(Self {
+            path: path.to_owned(),
             is_stripped: file.symbol_table().is_none(),
             segments: segments.collect(),
             debug_link,
@@ -110,17 +113,22 @@ impl Binary {
         })
     }
 
+    /// What to call it in a message.
+    pub(crate) fn name(&self) -> std::path::Display<'_> {
+        self.path.display()
+    }
+
+    pub(crate) fn file_name(&self) -> Cow<'_, str> {
+        self.path.file_name().unwrap_or_default().to_string_lossy()
+    }
+
     pub(crate) fn build_id(&self) -> Option<&[u8]> {
         self.build_id.as_deref()
     }
 
     /// In hexadecimal, or empty.
     pub(crate) fn build_id_text(&self) -> String {
-        self.build_id
-            .iter()
-            .flatten()
-            .map(|it| format!("{it:02x}"))
-            .collect()
+        hex(self.build_id().unwrap_or_default())
     }
 
     pub(crate) fn debug_link(&self) -> Option<&str> {
@@ -176,4 +184,15 @@ impl Binary {
             .map(base_name)
             .for_each(visit);
     }
+}
+
+/// Reads no more of the file than it must, since a folder may hold many that are not wanted.
+pub(crate) fn build_id_of(path: &Path) -> Option<String> {
+    let data = object::ReadCache::new(File::open(path).ok()?);
+    let file = object::File::parse(&data).ok()?;
+    file.build_id().ok()?.map(hex)
+}
+
+pub(crate) fn hex(build_id: &[u8]) -> String {
+    build_id.iter().map(|it| format!("{it:02x}")).collect()
 }

@@ -21,7 +21,8 @@ impl fmt::Display for Place {
     }
 }
 
-/// Why a profile or a binary could not be read. Messages leave the file's name to the caller.
+/// Why a profile or a binary could not be read. Messages leave it to the caller to name the file
+/// that it asked to read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -70,6 +71,15 @@ pub enum Error {
     WrongBinary {
         /// How the two differ.
         evidence: String,
+    },
+    /// One of the binaries that were given has no part in any profile that was read.
+    #[error("{binary} matches no code in the profiles; {remedy}")]
+    #[non_exhaustive]
+    UnusedBinary {
+        /// The path that it was opened by.
+        binary: String,
+        /// What to do.
+        remedy: String,
     },
     /// The binary cannot turn addresses into frames.
     #[error("{problem}")]

@@ -56,13 +56,14 @@ impl<'a> Symbolizer<'a> {
         let dwarf = binary.dwarf();
         let mut units = Vec::new();
         let mut headers = dwarf.units();
-        while let Some(header) = headers.next().map_err(bad_debug_info)? {
+        let damaged = |cause| bad_debug_info(binary, cause);
+        while let Some(header) = headers.next().map_err(damaged)? {
             units.push((header, OnceCell::new()));
         }
         if units.is_empty() {
-            return Err(no_debug_info());
+            return Err(no_debug_info(binary));
         }
-        let lookup = addr2line::Context::from_dwarf(binary.dwarf()).map_err(bad_debug_info)?;
+        let lookup = addr2line::Context::from_dwarf(binary.dwarf()).map_err(damaged)?;
         Ok(Self {
             binary,
             lookup,
@@ -73,7 +74,8 @@ impl<'a> Symbolizer<'a> {
 
     /// The frames at `address`, innermost first, or none if it has no debug info.
     pub fn frames(&self, address: u64) -> Result<Vec<SourceFrame>, Error> {
-        self.try_frames(address).map_err(bad_debug_info)
+        self.try_frames(address)
+            .map_err(|cause| bad_debug_info(self.binary, cause))
     }
 
     /// The same, but in terms that a build by clang can be matched with.
@@ -203,7 +205,7 @@ impl<'a> Symbolizer<'a> {
         for (start, length, location) in self
             .lookup
             .find_location_range(0, u64::MAX)
-            .map_err(bad_debug_info)?
+            .map_err(|cause| bad_debug_info(self.binary, cause))?
         {
             if let (Some(file), Some(line)) = (location.file, location.line) {
                 visit(start..start.saturating_add(length), file, line);
@@ -213,15 +215,17 @@ impl<'a> Symbolizer<'a> {
     }
 }
 
-pub(crate) fn no_debug_info() -> Error {
-    Error::unusable_binary(
-        "the binary has no debug info for the profiled code; build it with -g, or with -gmlt \
+pub(crate) fn no_debug_info(binary: &Binary) -> Error {
+    Error::unusable_binary(format!(
+        "{} has no debug info for the profiled code; build it with -g, or with -gmlt \
          -fdebug-info-for-profiling, and neither strip it nor split its DWARF",
-    )
+        binary.name()
+    ))
 }
 
-fn bad_debug_info(cause: gimli::Error) -> Error {
+fn bad_debug_info(binary: &Binary, cause: gimli::Error) -> Error {
     Error::unusable_binary(format!(
-        "the binary's debug info is damaged ({cause}); build it again"
+        "the debug info of {} is damaged ({cause}); build it again",
+        binary.name()
     ))
 }

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use crate::folders::{Folders, debug_file};
+use crate::given::Given;
 use crate::symbolizer::{SourceFrame, Symbolizer};
-use crate::{Binary, Error};
+use crate::{Binary, Error, Profile};
 
 /// Where distributions install separate debug files.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
@@ -24,6 +26,7 @@ const SYSTEM_LIBRARIES: &[&str] = &[
     "libjemalloc",
     "libtcmalloc",
     "libmimalloc",
+    "libclang_rt.",
     "linux-vdso",
     "[",
 ];
@@ -44,17 +47,30 @@ pub(crate) enum Address {
     FileOffset(u64),
 }
 
-/// Looks up the addresses of sampled profiles, and keeps what it finds for the next one.
+/// Looks up the addresses of profiles, and keeps what it finds for the next one.
 ///
-/// A binary is sought among those that were given, then at the path that the profile states, and
-/// then as a debug file: under `/usr/lib/debug/.build-id`, or where its `.gnu_debuglink` says. Its
-/// build id must be the profile's.
+/// A binary is sought among those that were given, and in the folders. If the profile states its
+/// path, it is also sought there, and then as a debug file: under `/usr/lib/debug/.build-id`, or
+/// where its `.gnu_debuglink` says. Its build id must be the profile's.
+///
+/// ```no_run
+/// use heapsplit_profile::{Binary, Symbols, read_with};
+///
+/// let program = Binary::open("app".as_ref())?;
+/// let library = Binary::open("libstore.so".as_ref())?;
+/// let mut symbols = Symbols::new(Some(&program)).binary(&library);
+/// let profile = read_with(&std::fs::read("memprof.profraw.1234")?, &mut symbols)?;
+/// symbols.check_all_used()?;
+/// # Ok::<(), heapsplit_profile::Error>(())
+/// ```
 #[derive(Default)]
 pub struct Symbols<'a> {
-    given: Option<&'a Binary>,
-    folders: Vec<PathBuf>,
+    pub(crate) given: Given<'a>,
+    pub(crate) folders: Folders,
     found: BTreeMap<Module, Found>,
-    notes: BTreeSet<String>,
+    /// What the folders hold, for the profiles that know a binary by its build id alone.
+    builds: BTreeMap<String, Option<Binary>>,
+    pub(crate) notes: BTreeSet<String>,
 }
 
 struct Found {
@@ -74,17 +90,51 @@ impl std::fmt::Debug for Symbols<'_> {
 impl<'a> Symbols<'a> {
     /// `binary` is the profiled program or its debug file, if the user has named it.
     pub fn new(binary: Option<&'a Binary>) -> Self {
-        Self {
-            given: binary,
-            ..Self::default()
+        binary.into_iter().fold(Self::default(), Self::binary)
+    }
+
+    /// Adds another program, a shared library, or the debug file of either.
+    #[must_use]
+    pub fn binary(mut self, binary: &'a Binary) -> Self {
+        self.given.add(binary);
+        self
+    }
+
+    /// Also seeks binaries in this folder, by their names or build ids, and under its `.build-id`.
+    #[must_use]
+    pub fn folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folders.add(folder.into());
+        self
+    }
+
+    /// Calls [`Profile::add_names`] with each binary that was given. One that adds a name counts as used.
+    pub fn add_names(&mut self, profile: &mut Profile) {
+        for binary in self.given.all().to_vec() {
+            let before = profile.names.len();
+            profile.add_names(binary);
+            if profile.names.len() > before {
+                self.given.mark_used(binary);
+            }
         }
     }
 
-    /// Also seeks binaries in this folder, by their names and under its `.build-id`.
-    #[must_use]
-    pub fn folder(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.folders.push(folder.into());
-        self
+    /// Fails if profiles with addresses were read, and a binary that was given is in none of them.
+    /// Call it after the last, since each profile may need only some of the binaries.
+    pub fn check_all_used(&self) -> Result<(), Error> {
+        let Some(binary) = self.given.first_unused() else {
+            return Ok(());
+        };
+        let remedy = match binary.build_id_text().as_str() {
+            "" => "it has no build id, so link it with -Wl,--build-id and record again".to_owned(),
+            id => format!(
+                "its build id is {id}, so pass the very build that ran, with its debug info"
+            ),
+        };
+        Err(Error::UnusedBinary {
+            binary: binary.name().to_string(),
+            remedy: remedy
+                + ", or leave it out. A library that was closed with dlclose may be missing from a profile",
+        })
     }
 
     /// What kept frames from being named or placed, a sentence each.
@@ -92,35 +142,58 @@ impl<'a> Symbols<'a> {
         self.notes.iter().map(String::as_str)
     }
 
-    pub(crate) fn given(&self) -> Option<&'a Binary> {
-        self.given
+    /// Seeks the binary that has this build id, for [`build`](Self::build). Says whether there is one.
+    pub(crate) fn find_build(&mut self, build_id: &str) -> bool {
+        let given = self.given.with_build_id(build_id);
+        self.given.found_in(&given);
+        if !given.iter().any(|it| it.has_line_tables()) && !self.builds.contains_key(build_id) {
+            let module = |path: &Path| Module {
+                path: path.to_string_lossy().into(),
+                build_id: build_id.to_owned(),
+            };
+            // A folder may hold a copy of the C library, which should stay outside as it does in samples.
+            let files = self.folders.files_with(build_id).into_iter();
+            let files = files.filter(|it| !module(it).is_system());
+            let best = (files.filter_map(|it| module(&it).open(&it))).max_by_key(detail);
+            self.builds.insert(build_id.to_owned(), best);
+        }
+        self.build(build_id).is_some()
+    }
+
+    pub(crate) fn build(&self, build_id: &str) -> Option<&Binary> {
+        let found = self.builds.get(build_id).into_iter().flatten();
+        (found.chain(self.given.with_build_id(build_id))).max_by_key(|it| detail(it))
     }
 
     /// Looks up each module's addresses, for [`frames`](Self::frames).
     pub(crate) fn look_up(&mut self, calls: &[(&Module, Address)]) -> Result<(), Error> {
         let mut wanted: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for &(module, address) in calls.iter().filter(|it| !it.0.is_system()) {
+        for &(module, address) in calls {
             wanted.entry(module).or_default().insert(address);
         }
-        if let Some(given) = self.given
+        for module in wanted.keys() {
+            self.given.found_in(&self.given.of_module(module));
+        }
+        wanted.retain(|it, _| !it.is_system());
+        if !self.given.all().is_empty()
+            && self.folders.paths().is_empty()
             && !wanted.is_empty()
-            && !wanted.keys().any(|it| it.is_given(given))
+            && wanted.keys().all(|it| self.given.of_module(it).is_empty())
         {
-            let ids = wanted
-                .keys()
-                .map(|it| format!("{} has {}", it.name(), it.build_id));
-            let (own, ids) = (given.build_id_text(), ids.collect::<Vec<_>>().join(", "));
-            return Err(Error::wrong_binary(format!(
-                "its build id is {own}, and the profile's {ids}"
-            )));
+            let describe = |it: &&Module| match it.build_id.as_str() {
+                "" => it.name().to_owned(),
+                id => format!("{} ({id})", it.name()),
+            };
+            let modules = wanted.keys().map(describe).collect::<Vec<_>>().join(", ");
+            return Err(self.given.mismatch(&format!("the profile has {modules}")));
         }
         for (module, mut addresses) in wanted {
-            let given = self.given.filter(|it| module.is_given(it));
+            let given = self.given.of_module(module);
             let found = (self.found.entry(module.clone()))
-                .or_insert_with(|| Found::new(module, &self.folders));
+                .or_insert_with(|| Found::new(module, &mut self.folders));
             addresses.retain(|it| !found.frames.contains_key(it));
             if !addresses.is_empty() {
-                let note = found.look_up(module, given, &addresses)?;
+                let note = found.look_up(module, &given, &addresses)?;
                 self.notes
                     .extend(note.map(|it| format!("{} {it}", module.path)));
             }
@@ -138,8 +211,13 @@ impl<'a> Symbols<'a> {
     }
 }
 
+/// Of two files of one build, the greater tells more about its code.
+fn detail(binary: &Binary) -> (bool, usize) {
+    (binary.has_line_tables(), binary.symbol_count())
+}
+
 impl Module {
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 
@@ -147,14 +225,6 @@ impl Module {
         SYSTEM_LIBRARIES
             .iter()
             .any(|it| self.name().starts_with(it))
-    }
-
-    /// With no build id to go by, the user's binary is taken for the program.
-    fn is_given(&self, given: &Binary) -> bool {
-        match self.build_id.as_str() {
-            "" => !self.name().contains(".so"),
-            id => given.build_id_text() == id,
-        }
     }
 
     fn open(&self, path: &Path) -> Option<Binary> {
@@ -165,24 +235,19 @@ impl Module {
 }
 
 impl Found {
-    fn new(module: &Module, folders: &[PathBuf]) -> Self {
+    fn new(module: &Module, folders: &mut Folders) -> Self {
         let path = Path::new(&module.path);
-        let copies = folders.iter().map(|it| it.join(module.name()));
+        let copies = folders.paths().iter().map(|it| it.join(module.name()));
         let own = (copies.chain([path.into()])).find_map(|it| module.open(&it));
         let id = own
             .as_ref()
             .map_or(module.build_id.clone(), Binary::build_id_text);
-        let roots = folders
-            .iter()
-            .map(PathBuf::as_path)
-            .chain([Path::new(DEBUG_FOLDER)]);
-        let by_id = id
-            .split_at_checked(2)
-            .map(|(start, rest)| format!(".build-id/{start}/{rest}.debug"));
-        let by_id = roots.filter_map(|it| Some(it.join(by_id.as_ref()?)));
+        let installed = debug_file(&id).map(|it| Path::new(DEBUG_FOLDER).join(it));
+        let by_id = folders.files_with(&id).into_iter().chain(installed);
         let link = own.as_ref().and_then(Binary::debug_link);
         let beside = ["", ".debug"].map(|it| path.with_file_name(it));
         let by_link = folders
+            .paths()
             .iter()
             .chain(&beside)
             .filter_map(|it| Some(it.join(link?)));
@@ -192,7 +257,9 @@ impl Found {
         };
         let debug = match own.as_ref().is_some_and(Binary::has_line_tables) {
             true => None,
-            false => by_id.chain(by_link).find_map(|it| same_build.open(&it)),
+            false => {
+                (by_id.chain(by_link).filter_map(|it| same_build.open(&it))).max_by_key(detail)
+            }
         };
         let problem = match path.exists() {
             true => format!("has changed since it was sampled, when its build id was {id}"),
@@ -209,11 +276,11 @@ impl Found {
     fn look_up(
         &mut self,
         module: &Module,
-        given: Option<&Binary>,
+        given: &[&Binary],
         addresses: &BTreeSet<Address>,
     ) -> Result<Option<String>, Error> {
-        let candidates = || self.binaries.iter().chain(given);
-        let best = candidates().max_by_key(|it| (it.has_line_tables(), it.symbol_count()));
+        let candidates = || self.binaries.iter().chain(given.iter().copied());
+        let best = candidates().max_by_key(|it| detail(it));
         let symbolizer = best
             .filter(|it| it.has_line_tables())
             .map(Symbolizer::new)

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::dhat_frames::{Printed, Resolver};
-use crate::{Binary, Error, Measures, Profile};
+use crate::given::Given;
+use crate::{Error, Measures, Profile};
 
 /// Valgrind counts instructions and bytes, where the thresholds speak of seconds and accesses.
 const SECONDS_PER_INSTRUCTION: f64 = 1e-9;
@@ -52,7 +53,7 @@ struct Point {
     frames: Vec<usize>,
 }
 
-pub(super) fn read(text: &[u8], binary: Option<&Binary>) -> Result<Profile, Error> {
+pub(super) fn read(text: &[u8], given: &mut Given<'_>) -> Result<Profile, Error> {
     let from_valgrind = is_from_valgrind(&parse(text)?)?;
     let file: File = parse(text)?;
     let seconds_per_unit = match file.time_unit.as_str() {
@@ -69,7 +70,7 @@ pub(super) fn read(text: &[u8], binary: Option<&Binary>) -> Result<Profile, Erro
         .iter()
         .map(|text| Printed::parse(text, from_valgrind))
         .collect();
-    let mut resolver = Resolver::new(&printed, from_valgrind, binary)?;
+    let mut resolver = Resolver::new(&printed, from_valgrind, given)?;
     for (number, point) in file.points.iter().enumerate() {
         if point.frames.iter().any(|&index| index >= printed.len()) {
             let place = memchr::memmem::find(text, b"\"ftbl\"").unwrap_or(0);

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::load_bias::{self, Sample};
+use super::load_bias::{self, Loaded, Sample};
 use super::stacks;
-use crate::symbolizer::{SourceFrame, Symbolizer};
-use crate::{Binary, Error, Measures, Profile, ProfileBuilder, RustShim, demangle};
+use crate::given::Given;
+use crate::symbolizer::SourceFrame;
+use crate::{Error, Measures, Profile, ProfileBuilder, RustShim, demangle};
 
 /// The `dhat` crate's default depth limit. Valgrind's is 12.
 const LOWEST_USUAL_DEPTH_LIMIT: usize = 10;
@@ -80,42 +81,6 @@ fn is_allocator(name: &str) -> bool {
         || starts.any(|it| unqualified.starts_with(it))
 }
 
-/// The profiled binary, and where it was loaded.
-struct Loaded<'a> {
-    binary: &'a Binary,
-    symbolizer: Symbolizer<'a>,
-    bias: u64,
-}
-
-impl<'a> Loaded<'a> {
-    fn new(binary: &'a Binary, printed: &[Printed<'_>]) -> Result<Self, Error> {
-        let samples = printed.iter().filter_map(|frame| {
-            let (file, line) = frame.location?;
-            Some(Sample {
-                address: frame.address,
-                file,
-                line,
-            })
-        });
-        let symbolizer = Symbolizer::new(binary)?;
-        let bias = load_bias::find(binary, &symbolizer, samples.collect())?;
-        Ok(Self {
-            binary,
-            symbolizer,
-            bias,
-        })
-    }
-
-    fn frames(&self, address: u64) -> Result<Vec<SourceFrame>, Error> {
-        let address = address.wrapping_sub(self.bias);
-        if self.binary.has_code_at(address) {
-            self.symbolizer.frames(address)
-        } else {
-            Ok(Vec::new())
-        }
-    }
-}
-
 /// The frames of one call: one address, with all that was inlined there.
 struct Call {
     /// Whether the address is in the allocator, so that the stack proper starts after it.
@@ -130,22 +95,30 @@ pub(super) struct Resolver<'a> {
     builder: ProfileBuilder,
     printed: &'a [Printed<'a>],
     from_valgrind: bool,
-    loaded: Option<Loaded<'a>>,
+    loaded: Vec<Loaded<'a>>,
     /// Keyed by indexes into `printed`.
     calls: FxHashMap<&'a [usize], Call>,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(
+    pub fn new<'b: 'a>(
         printed: &'a [Printed<'a>],
         from_valgrind: bool,
-        binary: Option<&'a Binary>,
+        given: &mut Given<'b>,
     ) -> Result<Self, Error> {
         let has_frames = printed.iter().any(|frame| frame.address != 0);
-        let loaded = binary
-            .filter(|_| has_frames)
-            .map(|binary| Loaded::new(binary, printed))
-            .transpose()?;
+        let samples = printed.iter().filter_map(|frame| {
+            let (file, line) = frame.location?;
+            Some(Sample {
+                address: frame.address,
+                file,
+                line,
+            })
+        });
+        let loaded = match has_frames {
+            true => load_bias::place(given, samples.collect())?,
+            false => Vec::new(),
+        };
         Ok(Self {
             builder: ProfileBuilder::new(),
             printed,
@@ -204,9 +177,11 @@ impl<'a> Resolver<'a> {
 
     fn resolve(&mut self, piece: &[usize]) -> Result<Call, Error> {
         let printed: Vec<_> = piece.iter().map(|&index| &self.printed[index]).collect();
-        let sources = match &self.loaded {
-            Some(loaded) => loaded.frames(printed[0].address)?,
-            None => as_printed(&printed),
+        let address = printed[0].address;
+        let sources = match self.loaded.iter().find(|it| it.holds(address)) {
+            Some(loaded) => loaded.frames(address)?,
+            None if self.loaded.is_empty() => as_printed(&printed),
+            None => Vec::new(),
         };
         let allocator = sources
             .iter()

@@ -1,4 +1,4 @@
-//! Finding where a binary was loaded, which DHAT does not record.
+//! Finding where each binary was loaded, which DHAT does not record.
 //!
 //! DHAT prints a file and line beside each address. Every row of the binary's line table with
 //! that file and line votes for the page-aligned bias that would put the address in it.
@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use crate::symbolizer::Symbolizer;
+use crate::given::Given;
+use crate::symbolizer::{SourceFrame, Symbolizer, no_debug_info};
 use crate::{Binary, Error};
 
 const PAGE_MASK: u64 = 0xfff;
@@ -20,17 +21,78 @@ pub(super) struct Sample<'a> {
     pub line: u32,
 }
 
-pub(super) fn find(
-    binary: &Binary,
-    symbolizer: &Symbolizer<'_>,
+/// A profiled binary, and where it was loaded.
+pub(super) struct Loaded<'a> {
+    binary: &'a Binary,
+    symbolizer: Symbolizer<'a>,
+    bias: u64,
+}
+
+impl Loaded<'_> {
+    pub fn holds(&self, address: u64) -> bool {
+        self.binary.has_code_at(address.wrapping_sub(self.bias))
+    }
+
+    pub fn frames(&self, address: u64) -> Result<Vec<SourceFrame>, Error> {
+        self.symbolizer.frames(address.wrapping_sub(self.bias))
+    }
+}
+
+/// Places the given binaries that were in the process. If any were given, one must have been.
+pub(super) fn place<'a, 'b: 'a>(
+    given: &mut Given<'b>,
     mut samples: Vec<Sample<'_>>,
-) -> Result<u64, Error> {
+) -> Result<Vec<Loaded<'a>>, Error> {
     samples.sort_unstable();
     samples.dedup();
-    let Some(bias) = vote(symbolizer, &samples)? else {
-        return Err(Error::wrong_binary(
-            "none of the profile's source lines is at a matching address in it",
-        ));
+    let mut waiting: Vec<_> = (given
+        .all()
+        .iter()
+        .copied()
+        .filter(|it| it.has_line_tables()))
+    .collect();
+    let (mut placed, mut refusal, mut next) = (Vec::new(), None, 0);
+    while let Some(&binary) = waiting.get(next) {
+        let symbolizer = Symbolizer::new(binary)?;
+        match find(binary, &symbolizer, &samples) {
+            Ok(bias) => {
+                let loaded = Loaded {
+                    binary,
+                    symbolizer,
+                    bias,
+                };
+                given.found_in(&given.with_build_id(&binary.build_id_text()));
+                given.found_in(&[binary]);
+                // Binaries share the lines of headers, so this one's addresses may have outvoted a
+                // smaller one's. Those that were refused get another try without them.
+                samples.retain(|it| !loaded.holds(it.address));
+                placed.push(loaded);
+                waiting.remove(next);
+                next = 0;
+            }
+            Err(error @ Error::WrongBinary { .. }) => {
+                refusal.get_or_insert(error);
+                next += 1;
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    match (&placed[..], given.all()) {
+        ([], [first, ..]) => Err(refusal.unwrap_or_else(|| no_debug_info(first))),
+        _ => Ok(placed),
+    }
+}
+
+fn find(
+    binary: &Binary,
+    symbolizer: &Symbolizer<'_>,
+    samples: &[Sample<'_>],
+) -> Result<u64, Error> {
+    let Some(bias) = vote(symbolizer, samples)? else {
+        return Err(Error::wrong_binary(format!(
+            "none of the profile's source lines is at a matching address in {}",
+            binary.name()
+        )));
     };
     let (mut inside, mut agreeing) = (0, 0);
     for printed in samples.chunk_by(|a, b| a.address == b.address) {
@@ -54,7 +116,8 @@ pub(super) fn find(
     // Another build can agree in places. Allow only for symbolisers' small differences.
     if inside == 0 || agreeing * 100 < inside * 95 {
         return Err(Error::wrong_binary(format!(
-            "only {agreeing} of {inside} addresses are on the source lines that the profile gives"
+            "only {agreeing} of {inside} addresses in {} are on the source lines that the profile gives",
+            binary.name()
         )));
     }
     Ok(bias)

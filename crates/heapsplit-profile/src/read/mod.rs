@@ -6,6 +6,7 @@ mod indexed;
 mod jemalloc;
 mod load_bias;
 mod raw;
+mod raw_frames;
 mod records;
 mod samples;
 pub(crate) mod stacks;
@@ -23,9 +24,9 @@ pub fn read(data: &[u8], binary: Option<&Binary>) -> Result<Profile, Error> {
     read_with(data, &mut Symbols::new(binary))
 }
 
-/// The same, with binaries that are opened only once for many profiles, and notes on what they lack.
+/// The same, for any number of binaries, such as a program and its shared libraries. They are opened
+/// only once for many profiles, and `symbols` keeps notes on what they lack.
 pub fn read_with(data: &[u8], symbols: &mut Symbols<'_>) -> Result<Profile, Error> {
-    let binary = symbols.given();
     let text = data.strip_prefix(b"\xef\xbb\xbf").unwrap_or(data);
     if data.starts_with(stored::MAGIC) {
         match stored::decode(data)? {
@@ -35,9 +36,9 @@ pub fn read_with(data: &[u8], symbols: &mut Symbols<'_>) -> Result<Profile, Erro
     } else if data.starts_with(&indexed::MAGIC) {
         indexed::read(data)
     } else if data.starts_with(&raw::MAGIC) {
-        raw::read(data, binary)
+        raw::read(data, symbols)
     } else if text.trim_ascii_start().starts_with(b"{") {
-        dhat::read(text, binary)
+        dhat::read(text, &mut symbols.given)
     } else if text.trim_ascii_start().starts_with(jemalloc::MAGIC) {
         jemalloc::read(text, symbols)
     } else if pprof::may_be_pprof(data) {

@@ -1,15 +1,13 @@
 //! MemProf's raw format, versions 3 to 5, as a program built with `-fmemory-profile` writes it.
 
-use std::collections::hash_map::Entry;
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
+use super::raw_frames::{Frames, Segment, find_binaries};
 use super::records::{Block, FIELD_WIDTHS, Schema};
 use super::stacks;
+use crate::binary::hex;
 use crate::cursor::Cursor;
-use crate::symbolizer::{Symbolizer, no_debug_info};
-use crate::{Binary, Error, Profile, ProfileBuilder};
+use crate::{Error, Profile, ProfileBuilder, Symbols};
 
 pub(super) const MAGIC: [u8; 8] = 0xff6d_7072_6f66_7281_u64.to_le_bytes();
 const SEGMENT_SIZE: usize = 64;
@@ -19,32 +17,25 @@ const VERSION_3_FIELDS: usize = 25;
 /// The runtime's default depth limit, and its greatest.
 const USUAL_DEPTH_LIMITS: [usize; 2] = [30, 255];
 
-pub(super) fn read(data: &[u8], binary: Option<&Binary>) -> Result<Profile, Error> {
+pub(super) fn read(data: &[u8], symbols: &mut Symbols<'_>) -> Result<Profile, Error> {
     let mut file = Cursor::new(data);
     let mut dumps = Vec::new();
     while file.remaining() > 0 {
         dumps.push(Dump::read(&mut file)?);
     }
-    let binary = binary.ok_or(Error::NeedsBinary)?;
-    let mappings = dumps.iter().map(|dump| dump.mappings_of(binary));
-    let mappings: Vec<_> = mappings.collect::<Result<_, _>>()?;
-    let mut resolver = Resolver {
-        symbolizer: Symbolizer::new(binary)?,
-        builder: ProfileBuilder::new(),
-        frames: FxHashMap::default(),
-    };
-    // Stack keys and load addresses belong to one process, so dumps are summed by their frames.
-    for (dump, mappings) in dumps.iter().zip(&mappings) {
-        resolver.add(dump, mappings)?;
+    for dump in &dumps {
+        find_binaries(&dump.segments, symbols)?;
     }
-    Ok(resolver.builder.finish())
-}
-
-/// An executable mapping of the profiled process.
-struct Segment<'a> {
-    addresses: Range<u64>,
-    load_bias: u64,
-    build_id: &'a [u8],
+    let mut frames = Frames::new(dumps.iter().flat_map(|it| &it.segments), symbols)?;
+    let mut builder = ProfileBuilder::new();
+    // Stack keys and load addresses belong to one process, so dumps are summed by their frames.
+    for dump in &dumps {
+        dump.add_to(&mut builder, &mut frames)?;
+    }
+    let notes = frames.notes()?;
+    drop(frames);
+    symbols.notes.extend(notes);
+    Ok(builder.finish())
 }
 
 /// Code addresses, innermost first.
@@ -52,7 +43,7 @@ type Addresses<'a> = &'a [[u8; 8]];
 
 /// What one process wrote at one time.
 struct Dump<'a> {
-    segments: Vec<Segment<'a>>,
+    segments: Vec<Segment>,
     allocations: Vec<(Addresses<'a>, Block)>,
 }
 
@@ -84,59 +75,50 @@ impl<'a> Dump<'a> {
         })
     }
 
-    /// The segments that hold the binary's code.
-    fn mappings_of(&self, binary: &Binary) -> Result<Vec<&Segment<'a>>, Error> {
-        let Some(build_id) = binary.build_id() else {
-            return Err(Error::unusable_binary(
-                "the binary has no build id to find it by in the profile; link with \
-                 -Wl,--build-id and record again",
-            ));
-        };
-        let mappings: Vec<_> = self
-            .segments
-            .iter()
-            .filter(|segment| segment.build_id == build_id)
-            .collect();
-        if mappings.is_empty() {
-            let profiled = self
-                .segments
-                .first()
-                .map_or(&[][..], |segment| segment.build_id);
-            return Err(Error::wrong_binary(format!(
-                "its build id is {}, and the profiled program's is {}",
-                hex(build_id),
-                hex(profiled)
-            )));
+    fn add_to(&self, builder: &mut ProfileBuilder, frames: &mut Frames<'_>) -> Result<(), Error> {
+        let depth_limit = self.depth_limit(builder, frames)?;
+        let mut stack = Vec::new();
+        for &(addresses, block) in &self.allocations {
+            stack.clear();
+            // Each stack's first address is in the runtime's own allocator.
+            for &address in addresses.iter().skip(1) {
+                let found = frames.at(builder, &self.segments, u64::from_le_bytes(address))?;
+                stacks::extend(builder, &mut stack, found);
+            }
+            let truncated = depth_limit == Some(addresses.len());
+            builder.add(&stack, &block.measures().truncated(truncated));
         }
-        Ok(mappings)
+        Ok(())
     }
 
     /// The depth at which stacks were probably cut. The file does not state it, but a whole
-    /// stack ends in start-up code, outside the binary.
-    fn depth_limit(&self, ends_inside: impl Fn(Addresses<'a>) -> bool) -> Option<usize> {
+    /// stack ends in start-up code, outside the binaries.
+    fn depth_limit(
+        &self,
+        builder: &mut ProfileBuilder,
+        frames: &mut Frames<'_>,
+    ) -> Result<Option<usize>, Error> {
         let stacks = self.allocations.iter().map(|&(addresses, _)| addresses);
-        let deepest = stacks.clone().map(<[_]>::len).max()?;
-        let is_cut =
-            |addresses: Addresses<'a>| addresses.len() == deepest && ends_inside(addresses);
-        (USUAL_DEPTH_LIMITS.contains(&deepest) || stacks.clone().any(is_cut)).then_some(deepest)
+        let deepest = stacks.clone().map(<[_]>::len).max().unwrap_or(0);
+        let mut is_cut = USUAL_DEPTH_LIMITS.contains(&deepest);
+        for addresses in stacks.filter(|it| it.len() == deepest) {
+            if let [_, .., last] = *addresses {
+                let found = frames.at(builder, &self.segments, u64::from_le_bytes(last))?;
+                is_cut |= !found.is_empty();
+            }
+        }
+        Ok(is_cut.then_some(deepest))
     }
 }
 
-fn hex(build_id: &[u8]) -> String {
-    match build_id {
-        [] => "missing".to_owned(),
-        bytes => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
-    }
-}
-
-fn read_segments(mut cursor: Cursor<'_>) -> Result<Vec<Segment<'_>>, Error> {
+fn read_segments(mut cursor: Cursor<'_>) -> Result<Vec<Segment>, Error> {
     const WHAT: &str = "a segment";
     let count = cursor.count(SEGMENT_SIZE, "segments")?;
     let segment = |_| {
         let addresses = cursor.u64(WHAT)?..cursor.u64(WHAT)?;
         let load_bias = cursor.u64(WHAT)?;
         let length = cursor.u64(WHAT)?.min(BUILD_ID_SIZE as u64) as usize;
-        let build_id = &cursor.bytes(BUILD_ID_SIZE, WHAT)?[..length];
+        let build_id = hex(&cursor.bytes(BUILD_ID_SIZE, WHAT)?[..length]);
         Ok(Segment {
             addresses,
             load_bias,
@@ -183,74 +165,4 @@ fn read_allocations<'a>(
         Ok((stack, schema.block(block)))
     };
     (0..count).map(allocation).collect()
-}
-
-struct Resolver<'a> {
-    symbolizer: Symbolizer<'a>,
-    builder: ProfileBuilder,
-    /// The frames at each of the binary's addresses seen so far.
-    frames: FxHashMap<u64, Vec<u32>>,
-}
-
-impl Resolver<'_> {
-    fn add(&mut self, dump: &Dump<'_>, mappings: &[&Segment<'_>]) -> Result<(), Error> {
-        let in_binary = |address: &[u8; 8]| {
-            let address = u64::from_le_bytes(*address);
-            let segment = mappings
-                .iter()
-                .find(|segment| segment.addresses.contains(&address))?;
-            Some(address.wrapping_sub(segment.load_bias))
-        };
-        // Each stack's first address is in the runtime's own allocator.
-        let callers =
-            |addresses: Addresses<'_>| addresses.iter().skip(1).map(in_binary).collect::<Vec<_>>();
-        for &(addresses, _) in &dump.allocations {
-            callers(addresses)
-                .into_iter()
-                .flatten()
-                .try_for_each(|address| self.resolve(address))?;
-        }
-        if !self.frames.is_empty() && self.frames.values().all(Vec::is_empty) {
-            return Err(no_debug_info());
-        }
-
-        let frames_at = |address: Option<u64>| {
-            address
-                .and_then(|address| self.frames.get(&address))
-                .map_or(&[][..], Vec::as_slice)
-        };
-        let depth_limit = dump
-            .depth_limit(|addresses| !frames_at(addresses.last().and_then(in_binary)).is_empty());
-        let mut stack = Vec::new();
-        for &(addresses, block) in &dump.allocations {
-            stack.clear();
-            for address in callers(addresses) {
-                stacks::extend(&mut self.builder, &mut stack, frames_at(address));
-            }
-            let truncated = depth_limit == Some(addresses.len());
-            self.builder
-                .add(&stack, &block.measures().truncated(truncated));
-        }
-        Ok(())
-    }
-
-    fn resolve(&mut self, address: u64) -> Result<(), Error> {
-        if let Entry::Vacant(entry) = self.frames.entry(address) {
-            let mut frames = self.symbolizer.frames(address)?;
-            // The runtime, which starts threads and intercepts libc, may have debug info too.
-            if frames
-                .last()
-                .is_some_and(|frame| frame.file.contains("compiler-rt/lib/"))
-            {
-                frames.clear();
-            }
-            entry.insert(
-                frames
-                    .iter()
-                    .map(|frame| stacks::intern(&mut self.builder, frame))
-                    .collect(),
-            );
-        }
-        Ok(())
-    }
 }
