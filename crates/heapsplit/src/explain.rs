@@ -67,7 +67,7 @@ fn read(args: &Args) -> Result<Report> {
         ))
     };
     if heapsplit_build::samples::files_in(&args.input).is_ok_and(|it| !it.is_empty()) {
-        return of_profile(read_profiles(paths, None)?);
+        return of_profile(read_profiles(paths, &[])?);
     }
     let contents = files::read(&args.input)?;
     if Profile::is_stored_in(&contents) {

@@ -22,13 +22,13 @@ pub(crate) struct Args {
     /// Where to write the sum, or - for stdout
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// The profiled executable, needed for a raw profile
-    #[arg(long, value_name = "FILE")]
-    binary: Option<PathBuf>,
+    /// A profiled program or shared library, or a folder of them; a raw profile needs one. Repeat it for more
+    #[arg(long = "binary", value_name = "FILE")]
+    binaries: Vec<PathBuf>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let profile = read_profiles(&args.profiles, args.binary.as_deref())?;
+    let profile = read_profiles(&args.profiles, &args.binaries)?;
     files::write(&args.output, |out| profile.write(out))?;
     tell(format_args!(
         "contexts: {}, allocating {}",

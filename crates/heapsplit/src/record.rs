@@ -47,9 +47,9 @@ pub(crate) struct Args {
     /// Add this run to the profile instead of replacing it
     #[arg(long)]
     append: bool,
-    /// The program's debug file or unstripped build, or a folder of such files
-    #[arg(long, value_name = "FILE")]
-    binary: Option<PathBuf>,
+    /// The debug file or unstripped build of the program or a library, or a folder of them. Repeat it for more
+    #[arg(long = "binary", value_name = "FILE")]
+    binaries: Vec<PathBuf>,
     /// Write the falls, what pins memory and the estimate as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -72,7 +72,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             "warning: the program carries an allocator of its own, whose blocks we cannot see; for Rust, use `cargo heapsplit record --sampled`",
         );
     }
-    let debugging = Debugging::open(args.binary.as_deref())?;
+    let debugging = Debugging::open(&args.binaries)?;
     let mut collector = Collector::new(debugging.symbols(), &output, args.append)?;
     let (sampling, mut command) = (Sampling::new()?, Command::new(&args.command[0]));
     sampling.preload(command.args(&args.command[1..]), &program)?;
@@ -101,6 +101,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
     let result = collector.write(&sampling).and_then(|profile| {
         let profile = profile.with_context(|| too_little(status))?;
+        // The run cannot be had again, so a spare binary does not fail it.
+        if let Err(error) = collector.symbols.check_all_used() {
+            tell(format_args!("warning: {error}"));
+        }
         tell(format_args!("Wrote {name}"));
         print_outlook(&profile, args.json.as_deref())
     });
@@ -160,7 +164,7 @@ pub(crate) struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     pub fn new(symbols: Symbols<'a>, output: &'a Path, appends: bool) -> Result<Self> {
-        let earlier = (appends && output.exists()).then(|| read_profiles(&[output.into()], None));
+        let earlier = (appends && output.exists()).then(|| read_profiles(&[output.into()], &[]));
         let settled = earlier.transpose()?.unwrap_or_default();
         Ok(Self {
             symbols,

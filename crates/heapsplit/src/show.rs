@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use heapsplit_decide::{Heaps, choose};
-use heapsplit_profile::{AllocType, Frame};
+use heapsplit_profile::{AllocType, Frame, Symbols};
 use heapsplit_report::comparison::Comparison;
 use heapsplit_report::{Listing, Outlook, Report};
 
 use crate::files;
-use crate::inputs::{PolicyArgs, profile_report, read_profiles, stored_report};
+use crate::inputs::{
+    Debugging, PolicyArgs, finish_reading, profile_report, stored_report, sum_profiles,
+};
 use crate::messages::tell;
 use crate::reporting::{NO_OUTLOOK, write_outlook, write_report};
 
@@ -30,9 +32,9 @@ pub(crate) struct Args {
     /// Profiles in any supported format, or - for stdin; several are summed. Or one build's JSON report
     #[arg(required = true, value_name = "PROFILE")]
     profiles: Vec<PathBuf>,
-    /// The profiled executable or its debug file; for samples, also a folder of such files
-    #[arg(long, value_name = "FILE")]
-    binary: Option<PathBuf>,
+    /// A profiled program or shared library, or a folder of them; a raw profile needs one. Repeat it for more
+    #[arg(long = "binary", value_name = "FILE")]
+    binaries: Vec<PathBuf>,
     /// How many contexts to list
     #[arg(long, value_name = "COUNT", default_value_t = 10)]
     top: usize,
@@ -84,12 +86,15 @@ enum Counted {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    // The profile of `--against` may be of another build, so a binary need fit only one of the two.
+    let debugging = Debugging::open(&args.binaries)?;
+    let symbols = &mut debugging.symbols();
     if let [path] = &args.profiles[..]
         && let Some(report) = stored_report(path)?
     {
-        return show_report(args, report);
+        return show_report(args, report, symbols);
     }
-    show_profile(args)
+    show_profile(args, symbols)
 }
 
 impl Args {
@@ -98,7 +103,7 @@ impl Args {
         ![&self.pprof, &self.folded, &self.report].contains(&&Some("-".into()))
     }
 
-    fn add_comparisons(&self, mut report: Report) -> Result<Report> {
+    fn add_comparisons(&self, mut report: Report, symbols: &mut Symbols<'_>) -> Result<Report> {
         if let Some(path) = &self.measured {
             let comparison = Comparison::from_json(&files::read(path)?);
             report.add_measurements(comparison.with_context(|| files::name(path))?);
@@ -108,7 +113,7 @@ impl Args {
             report.compare_with(&match stored_report(path)? {
                 Some(earlier) => earlier,
                 None => {
-                    let profile = read_profiles(paths, self.binary.as_deref())?;
+                    let profile = sum_profiles(paths, symbols)?;
                     profile_report(paths, &profile, &self.policy.options())
                 }
             });
@@ -117,20 +122,21 @@ impl Args {
     }
 }
 
-fn show_report(args: &Args, report: Report) -> Result<()> {
+fn show_report(args: &Args, report: Report, symbols: &mut Symbols<'_>) -> Result<()> {
     ensure!(
         args.pprof.is_none() && args.folded.is_none() && args.policy == PolicyArgs::default(),
         "a report is finished; --pprof, --folded and the classifying options need its profile"
     );
-    let report = args.add_comparisons(report)?;
+    let report = args.add_comparisons(report, symbols)?;
+    finish_reading(symbols)?;
     if args.prints() && args.json != Some("-".into()) {
         files::print(|out| out.write_all(report.overview(args.top).as_bytes()))?;
     }
     write_report(&report, args.json.as_deref(), args.report.as_deref())
 }
 
-fn show_profile(args: &Args) -> Result<()> {
-    let profile = read_profiles(&args.profiles, args.binary.as_deref())?;
+fn show_profile(args: &Args, symbols: &mut Symbols<'_>) -> Result<()> {
+    let profile = sum_profiles(&args.profiles, symbols)?;
     let choices = choose(&profile, &args.policy.options().heaps(Heaps::All));
     // The list shows every type, but the estimate is for the build that the defaults give.
     let outlook = Outlook::at_best(&profile, &choose(&profile, &args.policy.options()));
@@ -146,7 +152,10 @@ fn show_profile(args: &Args) -> Result<()> {
         .any(|it| it.is_some());
     let report =
         needs_report.then(|| profile_report(&args.profiles, &profile, &args.policy.options()));
-    let report = report.map(|it| args.add_comparisons(it)).transpose()?;
+    let report = report
+        .map(|it| args.add_comparisons(it, symbols))
+        .transpose()?;
+    finish_reading(symbols)?;
     if args.prints() {
         files::print(|out| {
             listing.write(out)?;
@@ -180,7 +189,7 @@ fn show_profile(args: &Args) -> Result<()> {
         .for_each(|note| tell(format_args!("note: {note}")));
     let is_nameless =
         |frame: &Frame| *frame != Frame::OUTSIDE && profile.function_name(frame.function).is_none();
-    if args.binary.is_none() && profile.frames().iter().any(is_nameless) {
+    if args.binaries.is_empty() && profile.frames().iter().any(is_nameless) {
         tell("note: the profile knows functions only by hash; --binary names them");
     }
     choices

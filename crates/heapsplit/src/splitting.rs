@@ -57,8 +57,8 @@ pub(crate) struct Split<'a> {
     pub args: &'a SplitArgs,
     /// These are summed.
     pub profiles: Vec<PathBuf>,
-    /// The profiled executable, for a raw profile.
-    pub binary: Option<PathBuf>,
+    /// The profiled program and its libraries, for a raw profile.
+    pub binaries: Vec<PathBuf>,
     /// Whether a profile that matches nothing is only a warning.
     pub allow_empty: bool,
     /// Whether the hints go to heapsplit's own heaps.
@@ -76,7 +76,7 @@ impl Split<'_> {
         settings: &Settings,
         out: &mut Vec<u8>,
     ) -> Result<Option<Stale>> {
-        let profile = read_profiles(&self.profiles, self.binary.as_deref())?;
+        let profile = read_profiles(&self.profiles, &self.binaries)?;
         let summary = module.summarise(name, &settings.clone().detail(Detail::ForProfile));
         let decision = decide(
             [summary.context(name.to_owned())?],

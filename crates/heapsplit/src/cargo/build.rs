@@ -63,7 +63,7 @@ impl Common {
         Ok(Mode::Use(Split {
             args: &self.split,
             profiles,
-            binary: None,
+            binaries: Vec::new(),
             allow_empty: false,
             is_on_our_heaps: true,
             how_to_record: record,

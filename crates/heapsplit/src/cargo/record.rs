@@ -120,7 +120,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     };
     progress("Wrote", &name);
     print_outlook(
-        &read_profiles(std::slice::from_ref(&output), None)?,
+        &read_profiles(std::slice::from_ref(&output), &[])?,
         args.json.as_deref(),
     )?;
     let was_stopped = matches!(status.signal(), Some(libc::SIGINT | libc::SIGTERM));

@@ -58,7 +58,7 @@ fn build(
         _ => Mode::Use(Split {
             args: &args.split,
             profiles: args.profiles.iter().map(|it| find_upwards(it)).collect(),
-            binary: args.binary.as_deref().map(find_upwards),
+            binaries: args.binaries.iter().map(|it| find_upwards(it)).collect(),
             // A build also links tools and tests that the profile never saw.
             allow_empty: true,
             is_on_our_heaps: !args.keeps_tcmalloc(),
@@ -109,7 +109,7 @@ fn find_upwards(path: &Path) -> PathBuf {
     let here = env::current_dir().unwrap_or_default();
     let mut above = here.ancestors().skip(1).map(|folder| folder.join(path));
     above
-        .find(|it| !path.exists() && it.is_file())
+        .find(|it| !path.exists() && it.exists())
         .unwrap_or_else(|| path.to_owned())
 }
 

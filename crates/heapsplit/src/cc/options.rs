@@ -16,9 +16,9 @@ pub(crate) struct Args {
     /// Split the heap by this profile, ours or LLVM's; a relative path is also sought in parent folders
     #[arg(long = "use", value_name = "PROFILE", group = "mode")]
     pub(super) profiles: Vec<PathBuf>,
-    /// The profiled executable, needed for LLVM's raw profiles
-    #[arg(long, value_name = "FILE", requires = "profiles")]
-    pub(super) binary: Option<PathBuf>,
+    /// A profiled program or shared library, or a folder of them; a raw profile needs one. Repeat it for more
+    #[arg(long = "binary", value_name = "FILE", requires = "profiles")]
+    pub(super) binaries: Vec<PathBuf>,
     /// Build on the same allocator but unsplit, as the baseline for `heapsplit compare`; overrides --use
     #[arg(long, group = "mode", conflicts_with_all = ["json", "report", "min_hinted", "min_matched"])]
     pub(super) no_hints: bool,

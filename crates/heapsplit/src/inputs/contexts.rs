@@ -19,9 +19,9 @@ pub(crate) struct ContextArgs {
     /// A heap profile in any supported format; several are summed [default: the module's annotations]
     #[arg(long = "profile", value_name = "FILE")]
     pub profiles: Vec<PathBuf>,
-    /// The profiled executable, needed for a raw profile
-    #[arg(long, value_name = "FILE", requires = "profiles")]
-    pub binary: Option<PathBuf>,
+    /// A profiled program or shared library, or a folder of them; a raw profile needs one. Repeat it for more
+    #[arg(long = "binary", value_name = "FILE", requires = "profiles")]
+    pub binaries: Vec<PathBuf>,
     /// Treat calls to this function as allocations too
     #[arg(long = "allocator", value_name = "SYMBOL")]
     pub allocators: Vec<String>,
@@ -77,7 +77,7 @@ impl ContextArgs {
         }
         let mut profile = None;
         if !self.profiles.is_empty() {
-            profile = Some(read_profiles(&self.profiles, self.binary.as_deref())?);
+            profile = Some(read_profiles(&self.profiles, &self.binaries)?);
         } else if !self.allow_empty && !module.has_annotations() {
             bail!("{name} {NO_ANNOTATIONS}");
         } else if self.policy != PolicyArgs::default() {

@@ -9,5 +9,5 @@ mod reports;
 pub(crate) use contexts::{ContextArgs, require_match};
 pub(crate) use module::ModuleFile;
 pub(crate) use policy::{PolicyArgs, duration};
-pub(crate) use profiles::{Debugging, read_profiles};
+pub(crate) use profiles::{Debugging, finish_reading, read_profiles, sum_profiles};
 pub(crate) use reports::{profile_report, starts_as_json, stored_report};

@@ -14,6 +14,7 @@ mod differential;
 mod dumps;
 mod end_to_end;
 mod falls;
+mod libraries;
 mod matching;
 mod outcome;
 mod profiles;
