@@ -50,6 +50,11 @@ fn main() {
                 None => fs::write(object, []).expect("OUT_DIR is writable"),
             }
         }
+        let stand_ins = out.join(format!("{runtime}-library.o"));
+        match whole {
+            Some(_) => compile_stand_ins(runtime, &stand_ins),
+            None => fs::write(stand_ins, []).expect("OUT_DIR is writable"),
+        }
     }
     let [object, library] = ["sampler.o", "sampler.so"].map(|it| out.join(it));
     if mimalloc.is_some() {
@@ -60,6 +65,21 @@ fn main() {
             fs::write(file, []).expect("OUT_DIR is writable");
         }
     }
+}
+
+fn compile_stand_ins(runtime: &str, object: &Path) {
+    run(c_compiler()
+        .args([
+            "-c",
+            "-O2",
+            "-g0",
+            "-fPIC",
+            "-fno-lto",
+            "native/stand_ins.c",
+        ])
+        .arg(format!("-D{}", runtime.to_uppercase()))
+        .arg("-o")
+        .arg(object));
 }
 
 fn link_sampler(object: &Path, library: &Path, out: &Path) {

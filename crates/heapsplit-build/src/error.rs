@@ -70,6 +70,9 @@ pub enum Error {
     /// lld failed.
     #[error("the link failed\n{0}")]
     Link(String),
+    /// A module's job failed, here or on a worker.
+    #[error("{0}")]
+    Job(String),
     /// No libLLVM is installed.
     #[error(
         "found no libLLVM in the Rust toolchain or under /usr/lib; install Rust with rustup, or \

@@ -1,4 +1,4 @@
-//! Drives the tools that turn a program into one LLVM module, and that module into a program.
+//! Drives the tools that turn a program into LLVM modules, and those modules into a program.
 //!
 //! libLLVM is loaded at run time, so that nothing is needed to build this crate.
 //!
@@ -6,6 +6,8 @@
 //! public API.
 #![doc(hidden)]
 
+#[cfg(target_os = "linux")]
+mod arguments;
 pub mod cache;
 #[cfg(target_os = "linux")]
 pub mod cargo;
@@ -14,6 +16,8 @@ pub mod cc;
 #[cfg(target_os = "linux")]
 pub mod compare;
 mod error;
+#[cfg(target_os = "linux")]
+pub mod jobs;
 mod llvm;
 #[cfg(target_os = "linux")]
 pub mod prerequisites;
@@ -22,6 +26,8 @@ pub mod process;
 pub mod samples;
 #[cfg(target_os = "linux")]
 pub mod sampling;
+#[cfg(target_os = "linux")]
+pub mod thin;
 
 pub use error::Error;
 pub use llvm::{Llvm, Unit, is_bitcode};

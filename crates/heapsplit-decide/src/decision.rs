@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use heapsplit_graph::{AllocType, Plan, Unlisted};
 use heapsplit_profile::Profile;
 
-use crate::{Choices, Error, Estimate, Matching, Options, Outcome, Summary, choose, model};
+use crate::{Choices, Error, Estimate, Matching, Options, Outcome, Slice, Summary, choose, model};
 
 /// A checked plan, with the reasons for it and what it is expected to gain.
 #[derive(Debug)]
@@ -104,6 +104,11 @@ impl Decision {
     /// [matching](Self::matching) has the ids that it uses.
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// Each module's part of the plan, in the order of the summaries.
+    pub fn slices(&self) -> Vec<Slice> {
+        self.matching.slices(&self.plan)
     }
 
     /// How the contexts fit the program. Its graph shows the plan's clones.

@@ -17,6 +17,8 @@ mod options;
 mod outcome;
 mod recording;
 mod rule;
+mod slice;
+mod stored;
 mod summary;
 
 pub use cause::Cause;
@@ -30,6 +32,8 @@ pub use options::{Heaps, Options};
 pub use outcome::Outcome;
 #[doc(hidden)]
 pub use recording::CallSites;
+pub use slice::{Allocation, COPY_INFIX, FunctionChange, Home, Names, Redirect, Slice, Version};
+pub use stored::{Digest, StoredError};
 pub use summary::{
     Annotations, Call, CallIndex, FileIndex, Function, FunctionIndex, Import, ImportIndex, Linkage,
     Location, LocationIndex, Position, Source, SourceIndex, Summary, Target,

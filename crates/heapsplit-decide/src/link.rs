@@ -7,14 +7,15 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::Error;
 use crate::summary::{Call, FunctionIndex, Linkage, Summary, Target};
+use crate::{Digest, Error};
 
 /// Where one module's functions and calls stand in the whole program's tables.
 #[derive(Clone, Debug)]
 pub(crate) struct Extent {
     pub functions: Range<usize>,
     pub calls: Range<usize>,
+    pub digest: Digest,
 }
 
 /// The whole program, with indexes that are known to be sound, and each module's part of it.
@@ -24,6 +25,7 @@ pub(crate) fn link(summaries: Vec<Summary>) -> Result<(Summary, Vec<Extent>), Er
         check(&summary)?;
         names.push(summary.name.clone());
         let (functions, calls) = (whole.functions.len(), whole.calls.len());
+        let digest = summary.digest;
         match extents.is_empty() {
             true => whole = summary,
             false => append(&mut whole, summary)?,
@@ -31,6 +33,7 @@ pub(crate) fn link(summaries: Vec<Summary>) -> Result<(Summary, Vec<Extent>), Er
         extents.push(Extent {
             functions: functions..whole.functions.len(),
             calls: calls..whole.calls.len(),
+            digest,
         });
     }
     if extents.len() > 1 {
@@ -54,6 +57,9 @@ fn check(summary: &Summary) -> Result<(), Error> {
     let (sources, locations) = (summary.sources.len(), summary.locations.len());
     for function in &summary.functions {
         within("source", function.source.map(|it| it.0), sources)?;
+    }
+    for alias in &summary.aliases {
+        within("function", Some(alias.function.0), functions)?;
     }
     for source in &summary.sources {
         within("file", source.file.map(|it| it.0), files)?;
@@ -92,6 +98,9 @@ fn append(whole: &mut Summary, mut part: Summary) -> Result<(), Error> {
     for function in &mut part.functions {
         function.source.iter_mut().for_each(|it| it.0 += sources);
     }
+    for alias in &mut part.aliases {
+        alias.function.0 += functions;
+    }
     for source in &mut part.sources {
         source.file.iter_mut().for_each(|it| it.0 += files);
     }
@@ -111,6 +120,7 @@ fn append(whole: &mut Summary, mut part: Summary) -> Result<(), Error> {
     }
     whole.functions.append(&mut part.functions);
     whole.imports.append(&mut part.imports);
+    whole.aliases.append(&mut part.aliases);
     whole.calls.append(&mut part.calls);
     whole.files.append(&mut part.files);
     whole.sources.append(&mut part.sources);
@@ -135,10 +145,10 @@ impl Prevailing {
         let mut by_symbol = FxHashMap::default();
         for (function, index) in functions().filter(|it| it.0.linkage != Linkage::Local) {
             let known = by_symbol.entry(&function.symbol[..]).or_insert(index);
-            if *known == index || function.linkage != Linkage::Exported {
+            if *known == index || !function.linkage.is_strong() {
                 continue;
             }
-            if whole.functions[known.index()].linkage == Linkage::Exported {
+            if whole.functions[known.index()].linkage.is_strong() {
                 return Err(Error::DefinedTwice {
                     symbol: function.symbol.clone(),
                     first: module_of(*known),
@@ -147,15 +157,19 @@ impl Prevailing {
             }
             *known = index;
         }
-        let named = |symbol: &str| by_symbol.get(symbol).copied();
+        let kept: Vec<_> = functions()
+            .map(|(function, index)| match function.linkage {
+                Linkage::Local => index,
+                _ => by_symbol[&function.symbol[..]],
+            })
+            .collect();
+        for alias in &whole.aliases {
+            (by_symbol.entry(&alias.symbol[..])).or_insert(kept[alias.function.index()]);
+        }
+        let imports = whole.imports.iter();
         Ok(Self {
-            functions: functions()
-                .map(|(function, index)| match function.linkage {
-                    Linkage::Local => index,
-                    _ => named(&function.symbol).unwrap_or(index),
-                })
-                .collect(),
-            imports: whole.imports.iter().map(|it| named(&it.symbol)).collect(),
+            functions: kept,
+            imports: (imports.map(|it| by_symbol.get(&it.symbol[..]).copied())).collect(),
         })
     }
 

@@ -20,6 +20,25 @@ pub struct CallSites {
 }
 
 impl CallSites {
+    /// Functions of several modules can share a symbol. `firsts` says which of those
+    /// [definitions](Self::definitions) have it to themselves in a profile.
+    pub fn new(firsts: &[(u64, u64)]) -> Self {
+        Self {
+            names: RecordedNames::new(firsts),
+            ..Self::default()
+        }
+    }
+
+    /// A hash of the symbol and one of the place, for each function of the source that may share its symbol.
+    pub fn definitions(summary: &Summary) -> Vec<(u64, u64)> {
+        RecordedNames::definitions(summary).collect()
+    }
+
+    /// How many calls have numbers.
+    pub fn count(&self) -> usize {
+        self.sites.len()
+    }
+
     /// The number of the call at a location of `summary`, counted from 1. Calls with equal frames
     /// share a number.
     pub fn number(

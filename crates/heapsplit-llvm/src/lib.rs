@@ -27,11 +27,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! For a program of several modules, give `decide` every summary, and each module its own
+//! [slice](heapsplit_decide::Decision::slices) with [`Module::apply_slice`].
+//!
 //! To plan or clone by your own rule, make a [`Matching`] and give your plan to [`Module::write`].
 
 mod allocators;
 mod error;
 mod instrument;
+#[doc(hidden)]
+pub mod linked;
 mod locations;
 mod matching;
 mod metadata;
@@ -48,14 +53,10 @@ mod verify;
 pub use allocators::Allocators;
 pub use error::Error;
 pub use heapsplit_decide::{Origin, Unmatched};
-#[doc(hidden)]
-pub use instrument::GlobalAllocator;
 pub use locations::Location;
 pub use matching::Matching;
 pub use module::Module;
 pub use obstacles::Obstacle;
-#[doc(hidden)]
-pub use settings::SourceLanguage;
 pub use settings::{Delivery, Detail, Settings};
 pub use sites::Sites;
 pub use verify::{Verdict, verify};

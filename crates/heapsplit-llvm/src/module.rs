@@ -43,6 +43,8 @@ pub(crate) struct Symbol<'t> {
     /// Where it is first written, with `@` and quotes.
     pub token: Span,
     pub definition: Definition,
+    /// For a function, from the word `declare` or `define` through its parameters.
+    pub signature: Span,
     pub linkage: Linkage,
     pub dso_local: bool,
     /// Whether it is in a comdat that the linker may discard.
@@ -68,6 +70,10 @@ pub(crate) enum Linkage {
     Replaceable,
     /// The linker may pick another definition, which may behave differently.
     Interposable,
+    /// The linker has said that it keeps this definition, and that only bitcode names it.
+    Hidden,
+    /// A shared library exports it, so the loader may pick another definition.
+    Preemptible,
 }
 
 impl Linkage {
@@ -126,6 +132,12 @@ pub(crate) struct Call {
     pub memprof: Option<Attachment>,
     pub callsite: Option<Attachment>,
     pub callees: Option<Attachment>,
+}
+
+impl Call {
+    pub fn may_be_tail(&self) -> bool {
+        self.must_tail || (self.marked_tail && self.may_return_next)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -235,11 +247,16 @@ impl<'t> Module<'t> {
             || (symbol.linkage == Linkage::External && preemptible)
     }
 
-    /// The definition that a direct call reaches, seen through aliases that the linker must keep.
+    /// The definition that a direct call reaches.
     pub(crate) fn callee_function(&self, call: &Call) -> Option<u32> {
-        let Target::Symbol(mut id) = call.target else {
-            return None;
-        };
+        match call.target {
+            Target::Symbol(id) => self.function_behind(id),
+            _ => None,
+        }
+    }
+
+    /// The definition that a symbol stands for, seen through aliases that the linker must keep.
+    pub(crate) fn function_behind(&self, mut id: u32) -> Option<u32> {
         for _ in 0..MAX_ALIAS_HOPS {
             let symbol = &self.symbols[id as usize];
             match symbol.definition {

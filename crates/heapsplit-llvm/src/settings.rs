@@ -11,24 +11,13 @@ pub enum Delivery {
     Attribute,
     /// As the attribute, and `operator new` also becomes its `__hot_cold_t` form.
     HotColdNew,
-    /// To the split heaps of `heapsplit-runtime`, which must then be linked. The module is a
-    /// whole optimised executable, as LLVM prints it, and no pass should run on it afterwards.
+    /// To the split heaps of `heapsplit-runtime`, which must then be linked. The module is
+    /// optimised, as LLVM prints it, and no pass should run on it afterwards.
     ///
     /// Rust's allocator shims are replaced, and take the heap as an argument. In any other module
     /// a thread-local variable names the heap for the length of each hinted call.
     #[doc(hidden)]
     Runtime,
-}
-
-/// The language of a program, which says how it is tied to `heapsplit-runtime`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SourceLanguage {
-    /// C or C++, with any other code that is linked in. It allocates through `malloc`.
-    #[default]
-    C,
-    /// Rust. It allocates through its shims.
-    Rust,
 }
 
 /// What a summary holds. Leaving out what will not be used saves time and memory.
@@ -52,7 +41,6 @@ pub enum Detail {
 pub struct Settings {
     pub(crate) allocators: Allocators,
     pub(crate) delivery: Delivery,
-    pub(crate) language: SourceLanguage,
     pub(crate) detail: Detail,
 }
 
@@ -77,13 +65,6 @@ impl Settings {
     /// Sets what a summary holds.
     pub fn detail(mut self, detail: Detail) -> Self {
         self.detail = detail;
-        self
-    }
-
-    /// Sets the program's language, which matters only to the recorder and [`Delivery::Runtime`].
-    #[doc(hidden)]
-    pub fn language(mut self, language: SourceLanguage) -> Self {
-        self.language = language;
         self
     }
 }

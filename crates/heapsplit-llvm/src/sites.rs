@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use heapsplit_decide::{CallIndex, Matching};
-use heapsplit_graph::{CallId, Callee, FunctionId, Program};
+use heapsplit_decide::{CallIndex, Matching, Slice};
+use heapsplit_graph::{CallId, Callee, FunctionId, Plan, Program};
 
 use crate::module::{Call, Target};
 use crate::{Error, Module};
@@ -20,9 +20,9 @@ pub struct Sites {
     /// For each id, the first call of the module that has it.
     first_call: Vec<u32>,
     /// For each id, whether some context ends there.
-    pub(crate) ends_context: Vec<bool>,
+    ends_context: Vec<bool>,
     /// If so, the profile overrides the hints that the module has.
-    pub(crate) is_of_profile: bool,
+    is_of_profile: bool,
     /// The length of the module's text.
     module_size: usize,
 }
@@ -50,15 +50,11 @@ impl Sites {
         if program.call(CallId::new(first_call.len() as u32)).is_some() {
             return Err(Error::OtherModule);
         }
-        let mut ends_context = vec![false; first_call.len()];
-        for call in (matching.graph().contexts()).filter_map(|it| it.1.frames().last()) {
-            ends_context[call.index()] = true;
-        }
         Ok(Self {
             program,
             id_of,
             first_call,
-            ends_context,
+            ends_context: matching.context_ends(),
             is_of_profile: matching.is_of_profile(),
             module_size: module.text.len(),
         })
@@ -81,8 +77,10 @@ impl Sites {
         module.calls.get(*self.first_call.get(id.index())? as usize)
     }
 
-    pub(crate) fn allocates(&self, id: CallId) -> bool {
-        matches!(self.program.call(id), Some((_, Callee::Allocator)))
+    /// The plan must fit the program.
+    pub(crate) fn slice(&self, plan: &Plan) -> Slice {
+        let planned = (&*self.program, plan);
+        Slice::of_whole(planned, &self.id_of, &self.ends_context, self.is_of_profile)
     }
 }
 

@@ -247,3 +247,17 @@ pub(crate) fn unescape(escaped: &[u8]) -> Cow<'_, str> {
     }
     String::from_utf8_lossy(&bytes).into_owned().into()
 }
+
+/// The inside of a string, as LLVM would print it.
+pub(crate) fn escape(text: impl AsRef<[u8]>) -> String {
+    let mut escaped = String::new();
+    let digit = |value: u8| char::from(b"0123456789ABCDEF"[usize::from(value)]);
+    for &byte in text.as_ref() {
+        match byte {
+            b'\\' => escaped.push_str("\\\\"),
+            b' '..=b'~' if byte != b'"' => escaped.push(byte.into()),
+            _ => escaped.extend(['\\', digit(byte >> 4), digit(byte & 15)]),
+        }
+    }
+    escaped
+}

@@ -14,6 +14,9 @@ pub use exports::MALLOC_FAMILY;
 /// What the compiler driver needs after a runtime's object.
 pub const LINK_ARGUMENTS: &[&str] = &["-lpthread"];
 
+/// Patterns for the symbols that shared libraries look for in their host. Both must export them.
+pub const SHARED_SYMBOLS: &[&str] = &["heapsplit_scope", "heapsplit_record_*"];
+
 /// `heapsplit.h`, which declares the hinted allocation functions for C and C++.
 pub const HEADER: &str = include_str!("../include/heapsplit.h");
 
@@ -54,6 +57,8 @@ pub enum Language {
     Rust,
     /// The whole process's `malloc` family, and through it `operator new`.
     C,
+    /// None: a shared library uses its host's runtime, and carries only stand-ins for a host that has none.
+    Library,
 }
 
 macro_rules! built {
@@ -75,6 +80,8 @@ impl Runtime {
             (Self::Recorder, Language::C) => built!("recorder-c.o"),
             (Self::Heaps, Language::Rust) => built!("heaps-rust.o"),
             (Self::Heaps, Language::C) => built!("heaps-c.o"),
+            (Self::Recorder, Language::Library) => built!("recorder-library.o"),
+            (Self::Heaps, Language::Library) => built!("heaps-library.o"),
             (Self::Sampler, _) => built!("sampler.o"),
         };
         (!object.is_empty()).then_some(object)

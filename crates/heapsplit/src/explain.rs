@@ -53,7 +53,7 @@ fn read(args: &Args) -> Result<Report> {
     let (name, paths) = (files::name(&args.input), std::slice::from_ref(&args.input));
     let refuse_profiles = |kind: &str| {
         ensure!(
-            args.contexts.profiles.is_empty(),
+            args.contexts.source.profiles.is_empty(),
             "{name} is {kind}; to plan from a profile, pass the module"
         );
         Ok(())
@@ -63,7 +63,7 @@ fn read(args: &Args) -> Result<Report> {
         Ok(profile_report(
             paths,
             &profile,
-            &args.contexts.policy.options(),
+            &args.contexts.source.policy.options(),
         ))
     };
     if heapsplit_build::samples::files_in(&args.input).is_ok_and(|it| !it.is_empty()) {
@@ -83,7 +83,7 @@ fn read(args: &Args) -> Result<Report> {
 fn plan_now(args: &Args, file: &ModuleFile) -> Result<Report> {
     let module = file.parse()?;
     let inputs = args.contexts.read(&module, &file.name)?;
-    let options = args.planning.add_to(args.contexts.options());
+    let options = args.planning.add_to(args.contexts.source.options());
     Ok(Report::new(&Run {
         name: &file.name,
         decision: &inputs.decide(&args.contexts.settings(true), &options)?,

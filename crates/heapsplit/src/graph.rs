@@ -51,7 +51,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if !args.cloned {
         return write(args, &inputs.matching()?);
     }
-    let options = args.planning.add_to(args.contexts.options());
+    let options = args.planning.add_to(args.contexts.source.options());
     write(
         args,
         inputs

@@ -18,6 +18,8 @@ mod graph;
 mod huge_pages;
 mod inputs;
 #[cfg(target_os = "linux")]
+mod job;
+#[cfg(target_os = "linux")]
 mod measuring;
 mod merge;
 mod messages;
@@ -30,6 +32,7 @@ mod reporting;
 mod show;
 #[cfg(target_os = "linux")]
 mod splitting;
+mod steps;
 mod timings;
 mod verify;
 
@@ -57,6 +60,9 @@ enum Command {
     #[cfg(target_os = "linux")]
     Record(record::Args),
     Clone(clone::Args),
+    Summarise(steps::summarise::Args),
+    Plan(steps::plan::Args),
+    Apply(steps::apply::Args),
     Verify(verify::Args),
     Explain(explain::Args),
     Graph(graph::Args),
@@ -78,6 +84,8 @@ enum Command {
         after_help = "It fails only if neither Rust nor C and C++ can be built.\n\nExample:\n  heapsplit doctor"
     )]
     Doctor,
+    #[cfg(target_os = "linux")]
+    Job(job::Args),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  heapsplit completions bash > ~/.local/share/bash-completion/completions/heapsplit"
@@ -99,6 +107,9 @@ pub fn main() -> ExitCode {
         #[cfg(target_os = "linux")]
         Command::Record(args) => record::run(&args),
         Command::Clone(args) => clone::run(&args),
+        Command::Summarise(args) => steps::summarise::run(&args),
+        Command::Plan(args) => steps::plan::run(&args),
+        Command::Apply(args) => steps::apply::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Graph(args) => graph::run(&args),
@@ -112,6 +123,8 @@ pub fn main() -> ExitCode {
         Command::Compare(args) => compare::run(&args),
         #[cfg(target_os = "linux")]
         Command::Doctor => doctor::run(),
+        #[cfg(target_os = "linux")]
+        Command::Job(args) => job::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "heapsplit", &mut script);

@@ -1,10 +1,9 @@
-//! The step of a build that turns a profile into hints: summarise, decide and apply.
+//! The step of a build that turns a profile into hints: a slice of the plan for each module.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use heapsplit_decide::{Options, decide};
-use heapsplit_llvm::{Detail, Module, Settings};
+use heapsplit_decide::{Options, Slice, Summary, decide};
 use heapsplit_report::{Run, Stale};
 
 use crate::inputs::{PolicyArgs, read_profiles, require_match};
@@ -63,35 +62,33 @@ pub(crate) struct Split<'a> {
     pub allow_empty: bool,
     /// Whether the hints go to heapsplit's own heaps.
     pub is_on_our_heaps: bool,
+    /// Whether this is a shared library, which holds only a part of what the profile saw.
+    pub is_library: bool,
+    /// Whether the reports and the checks that the options ask for are about this link.
+    pub is_reported: bool,
     /// What the user would do to get a fresh profile.
     pub how_to_record: String,
 }
 
 impl Split<'_> {
     /// `name` is what to call the program in a message.
-    pub fn rewrite(
-        &self,
-        name: &str,
-        module: &Module<'_>,
-        settings: &Settings,
-        out: &mut Vec<u8>,
-    ) -> Result<Option<Stale>> {
+    pub fn plan(&self, name: &str, summaries: Vec<Summary>) -> Result<(Vec<Slice>, Option<Stale>)> {
         let profile = read_profiles(&self.profiles, &self.binaries)?;
-        let summary = module.summarise(name, &settings.clone().detail(Detail::ForProfile));
-        let decision = decide(
-            [summary.context(name.to_owned())?],
-            [profile],
-            &self.args.options(),
-        );
+        let has_locations = summaries.iter().any(Summary::has_locations);
+        let decision = decide(summaries, [profile], &self.args.options());
         let decision = decision.context(name.to_owned())?;
-        let stale = Stale::of(&decision, &self.how_to_record);
+        let stale = Stale::of(&decision, &self.how_to_record).filter(|_| !self.is_library);
         // A build that fails says it too, since it is the likely cause.
         let explained = |error: anyhow::Error| {
             stale.iter().for_each(tell);
             error
         };
-        match require_match(decision.matching(), module, name) {
+        match require_match(decision.matching(), has_locations, name) {
             Ok(()) => {}
+            Err(error) if !self.is_reported => {
+                tell(format_args!("note: {error:#}"));
+                return Ok((decision.slices(), None));
+            }
             Err(error) if self.allow_empty => tell(format_args!("warning: {error:#}")),
             Err(error) => return Err(explained(error)),
         }
@@ -102,14 +99,16 @@ impl Split<'_> {
                 "cap         {cap} more instructions, on {size} (--max-growth)"
             ));
         }
-        module.apply(&decision, settings, out)?;
         let run = Run {
             name,
             decision: &decision,
             is_on_our_heaps: self.is_on_our_heaps,
             settled_calls: 0,
         };
-        self.args.reporting.report(&run).map_err(explained)?;
-        Ok(stale)
+        match self.is_reported {
+            true => self.args.reporting.report(&run).map_err(explained)?,
+            false => ReportArgs::default().report(&run)?,
+        }
+        Ok((decision.slices(), stale))
     }
 }

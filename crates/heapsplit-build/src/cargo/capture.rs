@@ -1,4 +1,4 @@
-//! A link that is saved to be run later, with another object in place of the program's bitcode.
+//! A link that is saved to be run later, with objects in place of the program's bitcode.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -7,16 +7,14 @@ use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::tools::output_of;
 use crate::error::at;
-use crate::{Error, Llvm, Unit, is_bitcode};
+use crate::{Error, is_bitcode};
 
-const MODULE: &str = "program.bc";
 const RECIPE: &str = "link.json";
 /// rustc names a temporary folder so, with six random characters after it.
 const TEMPORARY_PREFIX: &str = "rustc";
 
-/// A whole Rust program as one unoptimised module, with the command that links it.
+/// The unoptimised modules of a program's own crate, with the command that links them.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Capture {
     folder: PathBuf,
@@ -24,9 +22,8 @@ pub struct Capture {
     working_folder: PathBuf,
     /// rustc adds its own tools to the linker's `PATH`.
     search_path: String,
-    /// The linker's arguments on either side of the module.
-    before: Vec<String>,
-    after: Vec<String>,
+    /// The linker's arguments, with copies in place of the files that rustc deletes.
+    pub(super) arguments: Vec<String>,
 }
 
 impl Capture {
@@ -44,21 +41,9 @@ impl Capture {
         })
     }
 
-    /// A folder for what is derived from the module. It is emptied when the program changes.
-    pub fn folder(&self) -> &Path {
+    /// A folder for what is derived from the program. It is emptied when that changes.
+    pub(super) fn folder(&self) -> &Path {
         &self.folder
-    }
-
-    /// The module, with the allocator shims that have these names kept replaceable.
-    pub fn module(&self, llvm: &Llvm, shims: &[&str]) -> Result<Unit, Error> {
-        let path = self.folder.join(MODULE);
-        let mut unit = llvm.parse(&fs::read(&path).map_err(at(&path))?)?;
-        let found: usize = shims.iter().map(|it| unit.make_replaceable(it)).sum();
-        if found == 0 {
-            let problem = "the program has no Rust allocator, so there is no heap to split";
-            return Err(Error::Project(problem.into()));
-        }
-        Ok(unit)
     }
 
     /// The options for rustc, such as `split-debuginfo=packed`, that we cannot honour.
@@ -66,32 +51,26 @@ impl Capture {
         &self.settings.lost_options
     }
 
-    /// The passes that optimise the module as cargo's profile asks.
-    pub fn passes(&self) -> String {
-        let level = &self.settings.opt_level;
-        format!("globaldce,lto-pre-link<O{level}>,lto<O{level}>")
+    /// How far cargo's profile asks to optimise, as in `-Copt-level`.
+    pub fn level(&self) -> &str {
+        &self.settings.opt_level
     }
 
-    /// Links `objects` in place of the module. `output` is replaced only on success.
-    pub fn link(
-        &self,
-        objects: &[&Path],
-        libraries: &[&str],
-        output: &Path,
-        may_strip: bool,
-    ) -> Result<(), Error> {
-        let linked = self.folder.join("linked");
-        let mut linker = Command::new(&self.settings.linker);
-        linker.current_dir(&self.working_folder);
-        linker.env("PATH", &self.search_path);
-        let after = self
-            .after
-            .iter()
-            .filter(|it| may_strip || !it.starts_with("-Wl,--strip-"));
-        linker.args(&self.before).args(objects).args(after);
-        output_of(linker.args(libraries).arg("-o").arg(&linked))?;
-        fs::rename(&linked, output).map_err(at(output))
+    /// Makes the command for the linker, as rustc would have started it.
+    pub(super) fn linker(&self) -> impl Fn() -> Command + Send + Sync + use<> {
+        let (program, folder) = (self.settings.linker.clone(), self.working_folder.clone());
+        let search_path = self.search_path.clone();
+        move || {
+            let mut linker = Command::new(&program);
+            linker.current_dir(&folder).env("PATH", &search_path);
+            linker
+        }
     }
+}
+
+/// Whether a file, or a member of a library, is one of rustc's units of code.
+pub(super) fn is_unit(name: &str) -> bool {
+    name.ends_with(".rcgu.o")
 }
 
 /// What rustc was told that its link does not show.
@@ -110,20 +89,17 @@ pub(super) fn save(settings: Settings, arguments: Vec<String>) -> Result<(), Err
     let output = (arguments.windows(2).position(|pair| pair[0] == "-o"))
         .and_then(|index| arguments.drain(index..index + 2).next_back())
         .ok_or_else(|| unexpected("its link has no output"))?;
-    let modules: Vec<_> = (0..arguments.len())
-        .filter(|&index| arguments[index].ends_with(".rcgu.o"))
-        .collect();
-    let (&[index], true) = (
-        &*modules,
-        modules.iter().all(|&it| holds_bitcode(&arguments[it])),
-    ) else {
-        return Err(unexpected("it did not link the program as one LLVM module"));
-    };
-
     let folder = PathBuf::from(format!("{output}.heapsplit"));
     _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).map_err(at(&folder))?;
-    fs::copy(&arguments[index], folder.join(MODULE)).map_err(at(&folder))?;
+    for unit in arguments.iter_mut().filter(|it| is_unit(it)) {
+        if !holds_bitcode(unit) {
+            return Err(unexpected("it did not give the linker bitcode"));
+        }
+        let copy = folder.join(Path::new(unit).file_name().unwrap_or_default());
+        fs::copy(&unit, &copy).map_err(at(&copy))?;
+        *unit = copy.to_string_lossy().into();
+    }
     let beside_output = Path::new(&output).with_file_name(TEMPORARY_PREFIX);
     keep_temporaries(&mut arguments, &beside_output.to_string_lossy(), &folder)
         .map_err(at(&folder))?;
@@ -134,8 +110,7 @@ pub(super) fn save(settings: Settings, arguments: Vec<String>) -> Result<(), Err
             settings,
             working_folder: env::current_dir()?,
             search_path: env::var("PATH").unwrap_or_default(),
-            before: arguments[..index].to_vec(),
-            after: arguments[index + 1..].to_vec(),
+            arguments,
         };
         fs::write(&recipe, serde_json::to_vec(&capture)?)?;
         fs::write(&output, recipe.as_os_str().as_encoded_bytes())

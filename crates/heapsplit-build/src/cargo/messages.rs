@@ -13,15 +13,21 @@ use crate::error::at;
 #[derive(Deserialize)]
 struct Message {
     executable: Option<PathBuf>,
+    #[serde(default)]
+    filenames: Vec<PathBuf>,
     target: Option<Target>,
     #[serde(default)]
     linked_paths: Vec<String>,
 }
 
 impl Message {
-    /// A test's build also makes the package's binaries.
-    fn is_program(&self, kind: Kind) -> bool {
-        self.executable.is_some() && self.target.as_ref().is_some_and(|it| it.is(kind))
+    /// The file, if this says that the program was built. A test's build also makes the package's binaries.
+    fn program(&self, kind: Kind, file_name: &str) -> Option<&PathBuf> {
+        self.target.as_ref().filter(|it| it.is(kind))?;
+        match kind {
+            Kind::Library => self.filenames.iter().find(|it| it.ends_with(file_name)),
+            _ => self.executable.as_ref(),
+        }
     }
 }
 
@@ -45,6 +51,7 @@ impl Artifact {
 pub(super) struct Messages {
     all: Vec<(Message, Value)>,
     kind: Kind,
+    file_name: String,
 }
 
 impl Messages {
@@ -65,13 +72,14 @@ impl Messages {
         Ok(Self {
             all: all.collect(),
             kind: project.kind(),
+            file_name: project.file_name(),
         })
     }
 
     pub fn artifact(&self, project: &Project, target_dir: &Path) -> Result<Artifact, Error> {
         let messages = || self.all.iter().map(|it| &it.0);
-        let executable = (messages().find(|it| it.is_program(self.kind)))
-            .and_then(|it| it.executable.clone())
+        let executable = (messages().find_map(|it| it.program(self.kind, &self.file_name)))
+            .cloned()
             .ok_or_else(|| Error::Project(format!("`{}` is not an executable", project.name())))?;
         let library_paths = (messages().flat_map(|it| &it.linked_paths))
             .map(|path| PathBuf::from(path.split_once('=').map_or(&**path, |it| it.1)))
@@ -88,8 +96,8 @@ impl Messages {
         let path = Value::from(executable.to_string_lossy());
         self.all.iter().map(move |(message, value)| {
             let mut value = value.clone();
-            if message.is_program(self.kind) {
-                value["executable"] = path.clone();
+            if message.program(self.kind, &self.file_name).is_some() {
+                value["executable"] = message.executable.as_ref().map(|_| path.clone()).into();
                 value["filenames"] = [path.clone()].into();
             }
             value.to_string()

@@ -1,12 +1,15 @@
-//! Getting a Rust program out of cargo as one module, and linking it again.
+//! Getting a Rust program out of cargo as LLVM modules, and linking it again.
 //!
-//! Cargo builds with fat LTO into a folder of our own, with this executable standing in for both
-//! rustc and the linker. The linker's part only saves what it was given, so one cargo build serves
-//! the recorder, the baseline and the split program.
+//! Cargo builds into a folder of our own, with this executable standing in for both rustc and the
+//! linker. The linker's part only saves what it was given, so one cargo build serves the recorder,
+//! the baseline and the split program.
 
+mod c_compilers;
 mod capture;
 mod executable;
 mod host_flags;
+mod inputs;
+mod link;
 mod messages;
 mod project;
 mod stand_in;
@@ -24,13 +27,18 @@ use messages::Messages;
 pub use project::{Kind, Project, Selection};
 pub use stand_in::stand_in;
 pub use tools::TARGET;
-use tools::{check_toolchain, output_of, tool};
+use tools::{check_toolchain, llvm_version, output_of, rust_lld, tool};
 
 /// A finished cargo build. Other builds of the workspace by this crate wait until it is dropped.
 pub struct Build {
     capture: Capture,
     library_paths: Vec<PathBuf>,
     messages: Messages,
+    folder: PathBuf,
+    /// With none, the program is one module.
+    lld: Option<PathBuf>,
+    /// Whether build scripts were given a clang that writes bitcode.
+    has_clang: bool,
     _lock: File,
 }
 
@@ -38,7 +46,9 @@ impl Build {
     /// Runs cargo, which prints its progress. The current executable must call [`stand_in`] first
     /// thing in `main`.
     pub fn run(project: &Project) -> Result<Self, Error> {
-        check_toolchain(&output_of(tool("RUSTC", "rustc").arg("-vV"))?)?;
+        let description = output_of(tool("RUSTC", "rustc").arg("-vV"))?;
+        check_toolchain(&description)?;
+        let lld = rust_lld();
         let folder = project.output_folder().join(".build");
         fs::create_dir_all(&folder).map_err(at(&folder))?;
         let lock = File::create(folder.join("heapsplit.lock")).map_err(at(&folder))?;
@@ -47,10 +57,12 @@ impl Build {
         let mut probe = project.cargo_tree();
         stand_in::install_probe(&mut probe, &folder)?;
         host_flags::refresh(probe, &folder)?;
-        let mut cargo = project.cargo_rustc();
+        let mut cargo = project.cargo_rustc(lld.is_none());
         cargo.arg("--target-dir").arg(&folder);
         cargo.env("CARGO_BUILD_BUILD_DIR", &folder);
         cargo.args(["--target", TARGET]);
+        let has_clang =
+            lld.is_some() && c_compilers::install(&mut cargo, &folder, llvm_version(&description))?;
         stand_in::install(&mut cargo, &folder)?;
         let messages = Messages::of(&mut cargo, project)?;
         let built = messages.artifact(project, &folder)?;
@@ -58,6 +70,9 @@ impl Build {
             capture: Capture::open(&built.executable)?,
             library_paths: built.library_paths,
             messages,
+            folder,
+            lld,
+            has_clang,
             _lock: lock,
         })
     }

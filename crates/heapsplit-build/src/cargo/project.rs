@@ -21,6 +21,8 @@ pub enum Kind {
     Test,
     /// `--bench`
     Bench,
+    /// `--lib`, for a `cdylib`
+    Library,
 }
 
 impl Kind {
@@ -31,6 +33,7 @@ impl Kind {
             Self::Example => "example",
             Self::Test => "test",
             Self::Bench => "bench",
+            Self::Library => "cdylib",
         }
     }
 }
@@ -152,6 +155,14 @@ impl Project {
         &self.name
     }
 
+    /// The name of its file.
+    pub fn file_name(&self) -> String {
+        match self.kind {
+            Kind::Library => format!("lib{}.so", self.name.replace('-', "_")),
+            _ => self.name.clone(),
+        }
+    }
+
     /// The executable's kind.
     pub fn kind(&self) -> Kind {
         self.kind
@@ -182,11 +193,11 @@ impl Project {
         cargo
     }
 
-    pub(super) fn cargo_rustc(&self) -> Command {
+    /// With `is_one_module`, rustc joins the whole program, whatever its profile says.
+    pub(super) fn cargo_rustc(&self, is_one_module: bool) -> Command {
         let mut cargo = self.cargo_on_executable("rustc");
-        for setting in ["lto='fat'", "codegen-units=1"] {
-            cargo.arg(format!("--config=profile.{}.{setting}", self.profile()));
-        }
+        cargo.args((self.kind == Kind::Library).then_some("--crate-type=cdylib"));
+        cargo.args(is_one_module.then(|| format!("--config=profile.{}.lto='fat'", self.profile())));
         cargo.env("CARGO_INCREMENTAL", "0");
         cargo
     }
@@ -207,7 +218,10 @@ impl Project {
     fn cargo_on_executable(&self, subcommand: &str) -> Command {
         let mut cargo = cargo(subcommand, &self.selection);
         cargo.args(["--package", &self.package_id, "--profile", self.profile()]);
-        cargo.arg(format!("--{}={}", self.kind.name(), self.name));
+        cargo.arg(match self.kind {
+            Kind::Library => "--lib".into(),
+            kind => format!("--{}={}", kind.name(), self.name),
+        });
         cargo.args(&self.selection.build_options);
         cargo
     }
@@ -250,9 +264,14 @@ fn choose<'a>(
         .flat_map(|package| package.targets.iter().map(move |it| (package, it)))
         .filter(|(_, target)| target.is(kind))
         .collect();
-    let asked_for = selection.executable.as_ref().map(|it| &it.1);
+    // A package has one library, so that needs no name.
+    let asked_for =
+        (selection.executable.as_ref().map(|it| &it.1)).filter(|_| kind != Kind::Library);
     let fitting = all.iter().copied().filter(|(package, target)| {
-        let default = package.default_run.as_ref().filter(|_| !may_be_several);
+        let default = package
+            .default_run
+            .as_ref()
+            .filter(|_| !may_be_several && kind == Kind::Bin);
         asked_for
             .or(default)
             .is_none_or(|name| *name == target.name)
@@ -260,15 +279,23 @@ fn choose<'a>(
     let fitting: Vec<_> = fitting.collect();
     let problem = match (fitting.len(), asked_for) {
         (0, Some(name)) => format!("there is no {} `{name}`", kind.name()),
+        (0, None) if kind == Kind::Library => {
+            return Err(Error::Project(
+                "there is no library with crate-type = [\"cdylib\"]".into(),
+            ));
+        }
         (0, None) => "there is no binary".to_owned(),
         (2.., _) if !may_be_several => "there are several executables".to_owned(),
         _ => return Ok(fitting),
     };
     let choices: String = all
         .iter()
-        .map(|(package, it)| format!("\n  -p {} --{} {}", package.name, kind.name(), it.name))
+        .map(|(package, it)| match kind {
+            Kind::Library => format!("\n  -p {} --lib", package.name),
+            _ => format!("\n  -p {} --{} {}", package.name, kind.name(), it.name),
+        })
         .collect();
     Err(Error::Project(format!(
-        "{problem}; choose one with -p and --bin, --example, --test or --bench{choices}"
+        "{problem}; choose one with -p and --bin, --example, --test, --bench or --lib{choices}"
     )))
 }

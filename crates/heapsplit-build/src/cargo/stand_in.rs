@@ -1,14 +1,14 @@
-//! Standing in for rustc and the linker. The name we are called by says which.
+//! Standing in for rustc, clang and the linker. The name we are called by says which.
 
+use std::env;
 use std::ffi::OsString;
-use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use super::capture::{self, Settings};
-use super::host_flags;
+use super::tools::link_to_self;
+use super::{c_compilers, host_flags};
 use crate::Error;
 use crate::error::at;
 
@@ -18,7 +18,7 @@ const LINKER: &str = "heapsplit-linker";
 /// Cargo passes this to the program's own crate only. It also puts our version in cargo's
 /// fingerprint, so that no other version's capture is reused.
 /// The number at the end counts changes to the capture's layout.
-const PROGRAM_MARK: &str = concat!("--heapsplit-program=", env!("CARGO_PKG_VERSION"), "/2");
+const PROGRAM_MARK: &str = concat!("--heapsplit-program=", env!("CARGO_PKG_VERSION"), "/3");
 const USERS_WRAPPER: &str = "HEAPSPLIT_RUSTC_WRAPPER";
 /// The [`Settings`], as JSON, from our rustc to our linker.
 const SETTINGS: &str = "HEAPSPLIT_RUSTC_SETTINGS";
@@ -32,14 +32,6 @@ const LOST_OPTIONS: &[&str] = &[
     "remark",
     "split-debuginfo",
 ];
-
-fn link_to_self(folder: &Path, role: &str) -> Result<PathBuf, Error> {
-    let executable = env::current_exe().map_err(at(Path::new("/proc/self/exe")))?;
-    let link = folder.join(role);
-    _ = fs::remove_file(&link);
-    symlink(&executable, &link).map_err(at(&link))?;
-    Ok(link)
-}
 
 /// Makes a `cargo rustc` command call back into this executable.
 pub(super) fn install(cargo: &mut Command, folder: &Path) -> Result<(), Error> {
@@ -73,6 +65,10 @@ pub fn stand_in() -> Option<Result<(), Error>> {
             serde_json::from_str(&env::var(SETTINGS).ok()?).ok()?,
             arguments.map(|it| it.to_string_lossy().into()).collect(),
         )),
+        role if role.starts_with(c_compilers::STAND_IN) => Some(Err(c_compilers::become_clang(
+            role,
+            &arguments.collect::<Vec<_>>(),
+        ))),
         _ => None,
     }
 }
@@ -90,7 +86,18 @@ fn become_rustc(own_path: &Path, mut line: Vec<OsString>) -> Error {
     // Build scripts and macros are compiled without --target.
     if line.iter().any(|it| it == "--target") {
         // An optimised crate may have inlined its global allocator, which we could not replace.
-        rustc.arg("-Cno-prepopulate-passes");
+        rustc.args(["-Cno-prepopulate-passes", "-Cembed-bitcode=yes"]);
+        // A library that rustc does not link needs no machine code beside its bitcode.
+        let mut kinds = line
+            .windows(2)
+            .filter(|it| it[0] == "--crate-type")
+            .peekable();
+        if is_from_cargo
+            && kinds.peek().is_some()
+            && kinds.all(|it| it[1] == "lib" || it[1] == "rlib")
+        {
+            rustc.arg("-Clinker-plugin-lto");
+        }
         if matches!(
             codegen_option(&line, "debuginfo"),
             None | Some("0" | "none" | "line-directives-only")

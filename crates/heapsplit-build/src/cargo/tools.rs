@@ -1,9 +1,10 @@
 //! Running cargo, rustc and the linker, and checking that they will do.
 
-use std::env;
 use std::ffi::OsString;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use crate::Error;
 use crate::error::at;
@@ -29,6 +30,29 @@ pub(super) fn check_toolchain(description: &str) -> Result<(), Error> {
             "Rust {release} is not supported; run `rustup update` to get 1.{OLDEST_RUSTC} or later"
         ))),
     }
+}
+
+/// The major version of its LLVM, from what `rustc -vV` printed.
+pub(super) fn llvm_version(description: &str) -> u32 {
+    let version = description
+        .split_once("LLVM version: ")
+        .and_then(|it| it.1.split('.').next());
+    version.and_then(|it| it.parse().ok()).unwrap_or(0)
+}
+
+/// The lld that comes with rustup's toolchains, under the name that a C compiler looks for.
+pub(super) fn rust_lld() -> Option<PathBuf> {
+    let path = crate::llvm::toolchain_folder()?.join(format!("rustlib/{TARGET}/bin/gcc-ld/ld.lld"));
+    path.is_file().then_some(path)
+}
+
+/// Gives this executable another name, by which it stands in for a tool.
+pub(super) fn link_to_self(folder: &Path, role: &str) -> Result<PathBuf, Error> {
+    let executable = env::current_exe().map_err(at(Path::new("/proc/self/exe")))?;
+    let link = folder.join(role);
+    _ = fs::remove_file(&link);
+    symlink(&executable, &link).map_err(at(&link))?;
+    Ok(link)
 }
 
 pub(super) fn tool(variable: &str, default: &str) -> Command {

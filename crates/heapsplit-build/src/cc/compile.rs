@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use super::Toolchain;
-use super::arguments::{are_all_lasting, expand};
 use super::jobs::Jobs;
+use crate::arguments::{are_all_lasting, expand};
 
 /// What autoconf, CMake and Meson put in the paths of their test programs.
 const PROBE_FOLDERS: &[&str] = &[
@@ -33,12 +33,12 @@ fn is_probe(arguments: &[OsString]) -> bool {
 
 impl Toolchain {
     /// clang with the user's `arguments`, set to write bitcode with line tables, and to link by
-    /// running `linker`. `include` is searched for headers last.
+    /// running `linker`. With none, it links as usual. `include` is searched for headers last.
     pub fn compiler(
         &self,
         cxx: bool,
         arguments: &[OsString],
-        linker: &Path,
+        linker: Option<&Path>,
         include: Option<&Path>,
     ) -> Command {
         let clang = || {
@@ -59,10 +59,8 @@ impl Toolchain {
             added.extend(["-idirafter".into(), include.into()]);
         }
         if !is_probe(&words) {
-            added.extend(flags_for(
-                &Jobs::of(clang(), &[flags, files].concat()),
-                linker,
-            ));
+            let jobs = Jobs::of(clang(), &[flags, files].concat());
+            added.extend(flags_for(&jobs, &words, linker));
         }
         let mut command = clang();
         command.args(flags);
@@ -77,23 +75,33 @@ impl Toolchain {
     }
 }
 
-fn flags_for(jobs: &Jobs, linker: &Path) -> Vec<OsString> {
-    if !jobs.builds {
+fn flags_for(jobs: &Jobs, words: &[OsString], linker: Option<&Path>) -> Vec<OsString> {
+    let must_be_bare = jobs.links || jobs.has_outside_assembler;
+    if !jobs.builds || (linker.is_none() && must_be_bare) {
         return Vec::new();
     }
-    let mut ld_path = OsString::from("--ld-path=");
-    ld_path.push(linker);
-    let is_bare = jobs.links || jobs.has_outside_assembler;
+    let is_thin = !jobs.refuses_lto && !jobs.needs_one_module;
+    // A project that asks for ThinLTO has tools that read bare bitcode, which is quicker to make.
+    let chooses = linker.is_some() && is_thin && words.iter().any(|it| it == "-flto=thin");
     let flags = [
-        ("-fuse-ld=lld", true),
+        ("-fuse-ld=lld", linker.is_some()),
         ("-fdebug-info-for-profiling", true),
         ("-gline-tables-only", !jobs.has_line_tables),
-        ("-flto=full", !jobs.refuses_lto),
+        ("-flto=thin", is_thin),
+        ("-flto=full", !jobs.refuses_lto && !is_thin),
         // An object with machine code beside its bitcode suits any `ar`, `nm` and `ranlib`, while
         // bare bitcode needs ones as new as clang, which build systems do not always find.
-        ("-ffat-lto-objects", !jobs.refuses_lto && !is_bare),
-        ("-fno-fat-lto-objects", is_bare),
+        (
+            "-ffat-lto-objects",
+            !jobs.refuses_lto && !must_be_bare && !chooses,
+        ),
+        ("-fno-fat-lto-objects", must_be_bare),
     ];
     let flags = flags.iter().filter(|it| it.1).map(|it| it.0.into());
-    flags.chain([ld_path]).collect()
+    let ld_path = linker.map(|it| {
+        ["--ld-path=".as_ref(), it.as_os_str()]
+            .into_iter()
+            .collect()
+    });
+    flags.chain(ld_path).collect()
 }

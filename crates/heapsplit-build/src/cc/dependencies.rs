@@ -18,16 +18,21 @@ pub(super) fn requested(arguments: &[OsString]) -> Option<&Path> {
 /// Drops what is under `scratch`, and adds `inputs`. lld writes a path to a line.
 pub(super) fn mend<'a>(
     file: &Path,
-    scratch: &Path,
+    scratch: &[&Path],
     inputs: impl Iterator<Item = &'a PathBuf>,
 ) -> io::Result<()> {
-    let (old, scratch) = (fs::read(file)?, escaped(scratch));
+    let old = fs::read(file)?;
+    let scratch: Vec<_> = scratch.iter().map(|it| escaped(it)).collect();
     let mut lines = old.split_inclusive(|&byte| byte == b'\n');
     let mut new = lines.next().unwrap_or_default().to_vec();
     for input in inputs {
         new.extend([b" ", &escaped(input)[..], b" \\\n"].concat());
     }
-    let lasting = lines.filter(|line| !line.trim_ascii_start().starts_with(&scratch));
+    let lasting = lines.filter(|line| {
+        !scratch
+            .iter()
+            .any(|it| line.trim_ascii_start().starts_with(it))
+    });
     new.extend(lasting.flatten());
     fs::write(file, new)
 }

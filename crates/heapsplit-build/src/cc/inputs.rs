@@ -1,4 +1,4 @@
-//! Which inputs of a link held bitcode, and what takes their place in the second link.
+//! Which inputs of a link hold bitcode, and what takes their place.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
@@ -6,10 +6,11 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::archive;
-use super::fat::{self, holds_bitcode};
-use super::link_options::file_name;
-use crate::{Error, is_bitcode};
+use super::link_options::{file_name, names, replacing};
+use crate::Error;
+use crate::thin::archive::{self, Member};
+use crate::thin::fat::clangs_bitcode;
+use crate::thin::{Argument, Bitcode, Origin};
 
 /// The parts of the C and C++ toolchain that every program links.
 const STANDARD_FILES: &[&str] = &[
@@ -30,122 +31,152 @@ const STANDARD_FILES: &[&str] = &[
     "libclang_rt.",
 ];
 
-/// The bitcode of a link, merged and optimised.
-pub struct Merged {
-    bitcode: Vec<u8>,
-    /// Each input that held bitcode, and the linker arguments for what else it held.
-    pub(super) replaced: BTreeMap<PathBuf, Vec<OsString>>,
-    opaque: BTreeSet<String>,
+/// Keeps a file, and returns its path.
+type Save<'a> = &'a dyn Fn(&str, &[u8]) -> Result<OsString, Error>;
+
+/// The files that a link loads.
+#[derive(Default)]
+pub(super) struct Sorted {
+    /// Each that holds bitcode, and the arguments that take its place.
+    replaced: BTreeMap<PathBuf, Vec<Argument<Bitcode>>>,
+    /// Those that are machine code, apart from the C library's own.
+    pub opaque: BTreeSet<String>,
 }
 
-impl Merged {
-    /// `None` if no input was bitcode. `trace` is what lld printed, and `save` keeps a file.
-    pub(super) fn new(
-        bitcode: Vec<u8>,
-        trace: &[u8],
-        stand_ins: &StandIns,
-        save: impl Fn(&str, &[u8]) -> Result<OsString, Error>,
-    ) -> Result<Option<Self>, Error> {
-        let mut merged = Self {
-            bitcode,
-            replaced: BTreeMap::new(),
-            opaque: BTreeSet::new(),
-        };
-        for (path, members) in loaded_files(trace) {
-            let path = stand_ins.get(path).map_or(path, PathBuf::as_path);
-            merged.sort_input(path, &members, &save)?;
+impl Sorted {
+    /// `trace` is what lld printed.
+    pub fn new(trace: &[u8], save: Save<'_>) -> Result<Self, Error> {
+        let mut sorted = Self::default();
+        for (path, loaded) in loaded_files(trace) {
+            let name = file_name(path.as_os_str());
+            let replacement = if !loaded.is_empty() {
+                sorted.members_of(path, &loaded, save)?
+            } else if name.contains(".so") && !name.ends_with(".o") {
+                None
+            } else {
+                let contents = fs::read(path).unwrap_or_default();
+                module(path.display().to_string(), &contents).map(|it| vec![Argument::Module(it)])
+            };
+            match replacement {
+                Some(arguments) => _ = sorted.replaced.insert(path.into(), arguments),
+                None if STANDARD_FILES.iter().any(|it| name.starts_with(it)) => {}
+                None => _ = sorted.opaque.insert(name),
+            }
         }
-        Ok((!merged.replaced.is_empty() && is_bitcode(&merged.bitcode)).then_some(merged))
+        Ok(sorted)
     }
 
-    /// The module.
-    pub fn bitcode(&self) -> &[u8] {
-        &self.bitcode
+    /// The files that hold bitcode.
+    pub fn replaced(&self) -> Vec<PathBuf> {
+        self.replaced.keys().cloned().collect()
     }
 
-    /// The inputs that are machine code, apart from the C library's own.
-    pub fn opaque_inputs(&self) -> impl Iterator<Item = &str> {
-        self.opaque.iter().map(String::as_str)
-    }
-
-    /// Notes whether a file is bitcode. An archive that has some is replaced by its other members.
-    fn sort_input(
+    /// Takes an archive apart if it has bitcode. The members that lld loaded come first, in that
+    /// order. The others stay at hand, since bitcode may need what its machine code did not.
+    fn members_of(
         &mut self,
         path: &Path,
-        loaded: &BTreeSet<&[u8]>,
-        save: &impl Fn(&str, &[u8]) -> Result<OsString, Error>,
-    ) -> Result<(), Error> {
-        let name = file_name(path.as_os_str());
-        let is_standard = STANDARD_FILES.iter().any(|it| name.starts_with(it));
-        let members = (!loaded.is_empty())
-            .then(|| archive::members(path))
-            .flatten()
-            .unwrap_or_default();
-        if loaded.is_empty()
-            && !name.contains(".so")
-            && fs::read(path).is_ok_and(|it| holds_bitcode(&it))
+        loaded: &[&[u8]],
+        save: Save<'_>,
+    ) -> Result<Option<Vec<Argument<Bitcode>>>, Error> {
+        let mut members = archive::members(path).unwrap_or_default();
+        if !members
+            .iter()
+            .any(|it| clangs_bitcode(&it.contents).is_some())
         {
-            self.replaced.insert(path.into(), Vec::new());
-        } else if members.iter().any(|it| holds_bitcode(&it.contents)) {
-            let (mut needed, mut spare) = (Vec::new(), Vec::new());
-            let native = members
-                .iter()
-                .filter(|it| it.contents.starts_with(b"\x7fELF") && !holds_bitcode(&it.contents));
-            for (member, index) in native.zip(0..) {
-                let member_name = file_name(OsStr::from_bytes(&member.name));
-                let copy = save(
-                    &format!("{}-{index}-{member_name}", self.replaced.len()),
-                    &member.contents,
-                )?;
-                if loaded.contains(&member.name[..]) {
-                    self.opaque.insert(format!("{name}({member_name})"));
-                    needed.push(copy);
-                } else {
-                    spare.extend(["--start-lib".into(), copy, "--end-lib".into()]);
-                }
-            }
-            self.replaced.insert(path.into(), [needed, spare].concat());
-        } else if !is_standard {
-            self.opaque.insert(name);
+            return Ok(None);
         }
-        Ok(())
+        // For each name: when it was first loaded, and how many members that have it were not.
+        let mut by_name: BTreeMap<Vec<u8>, (usize, isize)> = BTreeMap::new();
+        for (turn, name) in loaded.iter().enumerate() {
+            by_name.entry(name.to_vec()).or_insert((turn, 0)).1 -= 1;
+        }
+        for member in &members {
+            by_name
+                .entry(member.name.clone())
+                .or_insert((usize::MAX, 0))
+                .1 += 1;
+        }
+        members.sort_by_key(|it| by_name[&it.name].0);
+        let mut arguments = Vec::new();
+        for (Member { name, contents }, index) in members.iter().zip(0..) {
+            let is_needed = by_name[name].1 <= 0;
+            let own = file_name(OsStr::from_bytes(name));
+            if let Some(module) = module(format!("{}({own})", path.display()), contents) {
+                arguments.push(if is_needed {
+                    Argument::Module(module)
+                } else {
+                    Argument::Spare(module)
+                });
+            } else if contents.starts_with(b"\x7fELF") {
+                let copy = save(&format!("{}-{index}-{own}", self.replaced.len()), contents)?;
+                let words = match is_needed {
+                    true => vec![copy],
+                    false => vec!["--start-lib".into(), copy, "--end-lib".into()],
+                };
+                arguments.extend(words.into_iter().map(Argument::Plain));
+                let label = format!("{}({own})", file_name(path.as_os_str()));
+                self.opaque.extend(is_needed.then_some(label));
+            }
+        }
+        Ok(Some(arguments))
+    }
+
+    /// The link's arguments, with the bitcode in place of the files that held it.
+    pub fn substitute(mut self, given: &[OsString]) -> Vec<Argument<Bitcode>> {
+        let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for path in self.replaced.keys() {
+            by_name
+                .entry(file_name(path.as_os_str()))
+                .or_default()
+                .push(path.clone());
+        }
+        let mut arguments = Vec::new();
+        for word in given {
+            let candidates = by_name.get(&sought_name(word)).into_iter().flatten();
+            let path = candidates.into_iter().find(|path| names(word, path));
+            match path.and_then(|it| self.replaced.get_mut(it)) {
+                Some(replacement) => arguments.append(replacement),
+                None => arguments.push(Argument::Plain(word.clone())),
+            }
+        }
+        // A linker script, or a spelling that we do not know, may name an input too.
+        for (path, replacement) in self.replaced {
+            arguments.extend(replacement);
+            arguments.push(Argument::Plain(replacing(&path, "/dev/null".as_ref())));
+        }
+        arguments
     }
 }
 
-/// For each copy that lld reads in place of an input, that input. See [`fat`].
-pub(super) type StandIns = BTreeMap<PathBuf, PathBuf>;
-
-/// `trace` is what lld printed, and `save` keeps a file.
-pub(super) fn stand_ins(
-    trace: &[u8],
-    save: impl Fn(&str, &[u8]) -> Result<OsString, Error>,
-) -> Result<StandIns, Error> {
-    let mut copies = StandIns::new();
-    for (path, members) in loaded_files(trace) {
-        let name = file_name(path.as_os_str());
-        if !name.contains(".so")
-            && let Some(contents) = fat::stand_in(path, !members.is_empty())
-        {
-            let copy = save(&format!("input-{}", copies.len()), &contents)?;
-            copies.insert(copy.into(), path.into());
-        }
+/// The name of the file that an argument may stand for.
+fn sought_name(word: &OsStr) -> String {
+    match word.as_bytes() {
+        [b'-', b'l', b':', name @ ..] => file_name(OsStr::from_bytes(name)),
+        [b'-', b'l', name @ ..] => file_name(OsStr::from_bytes(&[b"lib", name, b".a"].concat())),
+        _ => file_name(word),
     }
-    Ok(copies)
+}
+
+fn module(label: String, object: &[u8]) -> Option<Bitcode> {
+    Some(Bitcode {
+        label,
+        origin: Origin::Clang,
+        contents: clangs_bitcode(object)?.to_vec(),
+    })
 }
 
 /// Reads lld's `--trace`: a line for each file, or `ARCHIVE(MEMBER)`.
-fn loaded_files(trace: &[u8]) -> BTreeMap<&Path, BTreeSet<&[u8]>> {
+fn loaded_files(trace: &[u8]) -> BTreeMap<&Path, Vec<&[u8]>> {
     let path = |bytes| Path::new(OsStr::from_bytes(bytes));
-    let mut files: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for line in trace.split(|&byte| byte == b'\n') {
         let mut brackets = (0..line.len()).filter(|&at| line[at] == b'(' && line.ends_with(b")"));
         if path(line).is_file() {
             files.entry(path(line)).or_default();
         } else if let Some(at) = brackets.find(|&at| path(&line[..at]).is_file()) {
-            files
-                .entry(path(&line[..at]))
-                .or_default()
-                .insert(&line[at + 1..line.len() - 1]);
+            let members = files.entry(path(&line[..at])).or_default();
+            members.push(&line[at + 1..line.len() - 1]);
         }
     }
     files

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::process::{Command, Stdio};
 
-use super::arguments::split;
+use crate::arguments::split;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Jobs {
@@ -12,6 +12,8 @@ pub(super) struct Jobs {
     pub links: bool,
     /// Whether the last word on the matter was `-fno-lto`.
     pub refuses_lto: bool,
+    /// Whether it was full LTO, or the code needs that: checks of control flow and the like.
+    pub needs_one_module: bool,
     pub has_line_tables: bool,
     /// Whether another program assembles, which warns of a section that it does not know.
     pub has_outside_assembler: bool,
@@ -21,7 +23,7 @@ impl Jobs {
     /// If clang rejects the arguments, it builds nothing, and will say why when it is run with them.
     pub fn of(mut clang: Command, arguments: &[OsString]) -> Self {
         // The user's own flag, if there is one, comes later and wins.
-        clang.args(["-###", "-flto=full"]).args(arguments);
+        clang.args(["-###", "-flto=thin"]).args(arguments);
         let output = clang.stdin(Stdio::null()).output();
         output.map_or_else(|_| Self::default(), |it| Self::read(&it.stderr))
     }
@@ -38,6 +40,9 @@ impl Jobs {
                 jobs.builds |= for_lto || has("-emit-obj");
                 // The preprocessor, as for an assembly file, is never told of LTO.
                 jobs.refuses_lto |= value("-flto=").is_none() && !has("-E");
+                jobs.needs_one_module |= value("-flto=") == Some("full")
+                    || has("-fwhole-program-vtables")
+                    || value("-fsanitize=").is_some_and(|it| it.contains("cfi-"));
                 jobs.has_outside_assembler |= has("-no-integrated-as");
                 let kind = value("-debug-info-kind=");
                 jobs.has_line_tables |= kind.is_some_and(|it| it != "line-directives-only");

@@ -1,26 +1,20 @@
-//! One link, done twice: first to merge the bitcode, then with an object in its place.
+//! One link, as clang asked for it: its bitcode, and the same link with objects in place of that.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use heapsplit_runtime::MALLOC_FAMILY;
+use heapsplit_runtime::{LINK_ARGUMENTS, Language, MALLOC_FAMILY, SHARED_SYMBOLS};
 use tempfile::TempDir;
 
-use super::arguments::{expand, quote};
-use super::inputs::{self, StandIns};
-use super::link_options::{self, is_allocator, names};
-use super::{Merged, Toolchain, dependencies};
+use super::inputs::Sorted;
+use super::link_options::{self, exporting, is_allocator, number_after};
+use super::{Toolchain, dependencies};
 use crate::Error;
+use crate::arguments::{expand, quote};
 use crate::error::at;
-
-/// Has lld take the bitcode of the objects that also hold machine code.
-fn using_bitcode(stand_ins: &StandIns) -> Vec<OsString> {
-    let copies = stand_ins.iter();
-    let remapped = copies.map(|(copy, input)| link_options::replacing(input, copy));
-    remapped.chain(["--fat-lto-objects".into()]).collect()
-}
+use crate::thin::{Inputs, Linker, ThinLink};
 
 /// What a link makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,8 +22,10 @@ fn using_bitcode(stand_ins: &StandIns) -> Vec<OsString> {
 pub enum Product {
     /// A program.
     Executable,
-    /// A shared library or a relocatable object, which cannot hold the runtime.
+    /// A shared library.
     Library,
+    /// A relocatable object.
+    Object,
     /// Nothing: the linker is only asked about itself.
     Answer,
 }
@@ -39,6 +35,9 @@ pub struct Link {
     lld: PathBuf,
     arguments: Vec<OsString>,
     scratch: TempDir,
+    /// These two are known once the inputs have been read.
+    held_bitcode: Vec<PathBuf>,
+    opaque: Vec<String>,
 }
 
 impl Link {
@@ -49,6 +48,8 @@ impl Link {
             lld: toolchain.lld()?,
             arguments: link_options::with_short_libraries(expand(arguments)),
             scratch: scratch.map_err(at(&std::env::temp_dir()))?,
+            held_bitcode: Vec::new(),
+            opaque: Vec::new(),
         })
     }
 
@@ -61,8 +62,10 @@ impl Link {
         };
         if has(&["--version", "-version", "--help"]) {
             Product::Answer
-        } else if has(&["-shared", "--shared", "-r", "--relocatable"]) {
+        } else if has(&["-shared", "--shared"]) {
             Product::Library
+        } else if has(&["-r", "--relocatable"]) {
+            Product::Object
         } else {
             Product::Executable
         }
@@ -87,97 +90,86 @@ impl Link {
             .filter(|it| is_allocator(it))
     }
 
+    /// How far the link asks to optimise, from 0 to 3.
+    pub fn level(&self) -> usize {
+        number_after(&self.arguments, &["plugin-opt=O", "lto-O"]).unwrap_or(2)
+    }
+
+    /// How many jobs it asks for, as `-flto-jobs` does.
+    pub fn jobs(&self) -> Option<usize> {
+        number_after(&self.arguments, &["plugin-opt=jobs=", "thinlto-jobs="]).filter(|&it| it > 0)
+    }
+
+    /// Fails if the runtime cannot serve what it makes.
+    pub fn check_supported(&self) -> Result<(), Error> {
+        link_options::check_supported(&self.arguments)
+    }
+
     /// Links without any change.
     pub fn as_given(&self) -> Result<(), Error> {
-        let added = match self.product() {
-            // The bitcode of a library's objects may need LTO, as its checks of control flow do.
-            Product::Library => using_bitcode(&self.stand_ins()?),
-            _ => Vec::new(),
-        };
-        self.run(&[&self.arguments[..], &added].concat())
+        self.run(&self.arguments)
     }
 
-    /// Asks lld which files it would load, and stops it before it does any work.
-    fn stand_ins(&self) -> Result<StandIns, Error> {
+    /// Takes the bitcode out of the files that the link loads. `None` if there is none.
+    pub fn inputs(&mut self) -> Result<Option<Inputs>, Error> {
+        // lld stops before it does any work. If it fails, the link that follows says why.
         let mut command = self.command(&self.arguments)?;
-        command.args(["--lto-emit-llvm", "--lto-O0", "--trace", "-o"]);
+        command.args([
+            "--lto-emit-llvm",
+            "--lto-O0",
+            "--thinlto-single-module=/no module/",
+            "--trace",
+            "-o",
+        ]);
         command.arg(self.scratch.path().join("unused.bc"));
-        let output = command.output().map_err(at(&self.lld))?;
-        inputs::stand_ins(&output.stdout, |name, it| self.save(name, it))
+        let trace = command.output().map_err(at(&self.lld))?.stdout;
+        let sorted = Sorted::new(&trace, &|name, contents| self.save(name, contents))?;
+        self.held_bitcode = sorted.replaced();
+        self.opaque = sorted.opaque.iter().cloned().collect();
+        Ok((!self.held_bitcode.is_empty()).then(|| Inputs {
+            arguments: sorted.substitute(&self.arguments),
+            linker: Some(Linker {
+                lld: self.lld.clone(),
+                driver: None,
+            }),
+        }))
     }
 
-    /// Has lld merge and optimise the bitcode. `None` if there is none.
-    pub fn merge(&self) -> Result<Option<Merged>, Error> {
-        link_options::check_supported(&self.arguments)?;
-        let module = self.scratch.path().join("merged.bc");
-        let stand_ins = self.stand_ins()?;
-        let mut command =
-            self.command(&[self.arguments.clone(), using_bitcode(&stand_ins)].concat())?;
-        command
-            .args(["--lto-emit-llvm", "--trace", "-o"])
-            .arg(&module);
-        let output = command.output().map_err(at(&self.lld))?;
-        if !output.status.success() {
-            return Err(Error::Link(
-                String::from_utf8_lossy(&output.stderr)
-                    .trim_end()
-                    .to_owned(),
-            ));
-        }
-        let bitcode = fs::read(module).unwrap_or_default();
-        Merged::new(bitcode, &output.stdout, &stand_ins, |name, it| {
-            self.save(name, it)
-        })
+    /// The inputs that are machine code, apart from the C library's own.
+    pub fn opaque_inputs(&self) -> &[String] {
+        &self.opaque
     }
 
-    /// Links with `objects` in place of the bitcode, and `extra` arguments at the end. Unless
-    /// `keep_allocator` is set, another allocator goes last, so that it serves nothing.
+    /// Links with an object for each module, and then that of a `runtime`, if there is one.
     pub fn finish(
         &self,
-        merged: &Merged,
-        objects: &[&[u8]],
-        extra: &[&str],
-        keep_allocator: bool,
+        thin: &ThinLink,
+        objects: &[Vec<u8>],
+        runtime: Option<Language>,
     ) -> Result<(), Error> {
-        let objects = objects.iter().zip(0..);
-        let objects =
-            objects.map(|(object, index)| self.save(&format!("heapsplit-{index}.o"), object));
-        let mut objects = objects.collect::<Result<Vec<_>, _>>()?;
-        let (mut arguments, mut last) = (Vec::new(), Vec::new());
-        let mut replaced = merged.replaced.clone();
-        for argument in self.arguments.iter().cloned() {
-            let input = replaced.iter_mut().find(|(path, _)| names(&argument, path));
-            match input {
-                Some((_, remains)) => arguments.extend(objects.drain(..).chain(remains.drain(..))),
-                None if !keep_allocator && is_allocator(&argument) => last.push(argument),
-                None => arguments.push(argument),
+        let mut arguments = thin.arguments_with(&thin.save_objects(objects)?);
+        // The thin link has checked the version scripts, and some symbols have gone since.
+        arguments.extend(["--undefined-version", "--no-fat-lto-objects"].map(OsString::from));
+        if let Some(runtime) = runtime {
+            let mut exports = SHARED_SYMBOLS.to_vec();
+            arguments.extend(exporting(&exports).map(OsString::from));
+            if runtime != Language::Library {
+                // Another allocator goes last, so that it serves nothing.
+                arguments.sort_by_key(|it| is_allocator(it));
+                arguments.extend(LINK_ARGUMENTS.iter().map(OsString::from));
+                exports.extend(MALLOC_FAMILY);
             }
-        }
-        // A linker script, or a spelling that we do not know, may name an input too.
-        for (path, remains) in replaced {
-            arguments.extend(
-                remains
-                    .into_iter()
-                    .chain([link_options::replacing(&path, "/dev/null".as_ref())]),
-            );
-        }
-        arguments.extend(
-            objects
-                .into_iter()
-                .chain(last)
-                .chain(extra.iter().map(OsString::from)),
-        );
-        // The first link has checked the version scripts, and some symbols have gone since.
-        arguments.push("--undefined-version".into());
-        if !keep_allocator {
             // A script that hid our `malloc` would leave libc with its own.
-            let script = format!("{{ global: {}; }};", MALLOC_FAMILY.join("; "));
-            let script = self.save("exports", script.as_bytes())?;
-            arguments.extend(["--version-script".into(), script]);
+            let script = format!("{{ global: {}; }};", exports.join("; "));
+            arguments.extend([
+                "--version-script".into(),
+                self.save("exports", script.as_bytes())?,
+            ]);
         }
         self.run(&arguments)?;
         dependencies::requested(&self.arguments).map_or(Ok(()), |file| {
-            dependencies::mend(file, self.scratch.path(), merged.replaced.keys()).map_err(at(file))
+            let scratch = [self.scratch.path(), thin.folder()];
+            dependencies::mend(file, &scratch, self.held_bitcode.iter()).map_err(at(file))
         })
     }
 

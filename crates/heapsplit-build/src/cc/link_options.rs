@@ -20,7 +20,7 @@ const HARMLESS_RUNTIMES: &[&str] = &[
     "ubsan",
     "xray",
 ];
-/// Options for code generation that we cannot pass to LLVM, and the compiler's flags that give them.
+/// Options for the last passes and for code generation that we cannot pass to LLVM, and the compiler's flags that give them.
 const LOST_OPTIONS: &[(&str, &str)] = &[
     ("-plugin-opt=dwo_dir", "-gsplit-dwarf"),
     ("-plugin-opt=-function-sections=1", "-ffunction-sections"),
@@ -31,6 +31,9 @@ const LOST_OPTIONS: &[(&str, &str)] = &[
     ),
     ("-plugin-opt=-stack-size-section", "-fstack-size-section"),
     ("--lto-basic-block-sections", "-fbasic-block-sections"),
+    ("-plugin-opt=sample-profile", "-fprofile-sample-use"),
+    ("-plugin-opt=cs-profile-generate", "-fcs-profile-generate"),
+    ("--load-pass-plugin", "-fpass-plugin"),
     ("-mllvm", "-mllvm"),
 ];
 
@@ -66,6 +69,24 @@ pub(super) fn lost_flags(arguments: &[OsString]) -> Vec<&'static str> {
         |option: &str| (arguments.iter()).any(|it| it.as_bytes().starts_with(option.as_bytes()));
     let lost = LOST_OPTIONS.iter().filter(|it| is_given(it.0));
     lost.map(|it| it.1).collect()
+}
+
+/// The number after the last option that starts in one of these ways.
+pub(super) fn number_after(arguments: &[OsString], options: &[&str]) -> Option<usize> {
+    let words = arguments.iter().rev().filter_map(|it| it.to_str());
+    let mut values = words.flat_map(|word| {
+        options
+            .iter()
+            .filter_map(move |it| word.trim_start_matches('-').strip_prefix(it))
+    });
+    values.find_map(|it| it.parse().ok())
+}
+
+/// The options that export the symbols which match `patterns`, even under `-Bsymbolic`.
+pub(crate) fn exporting(patterns: &[&str]) -> impl Iterator<Item = String> {
+    patterns
+        .iter()
+        .map(|it| format!("--export-dynamic-symbol={it}"))
 }
 
 pub(super) fn value_of<'a>(arguments: &'a [OsString], flag: &str) -> Option<&'a OsStr> {

@@ -40,6 +40,11 @@ impl Toolchain {
             .ok_or(NO_CLANG)
     }
 
+    /// The clang that a name or a path stands for, if that is one.
+    pub(crate) fn named(name: &Path) -> Option<Self> {
+        Self::at(fs::canonicalize(on_path(name).as_deref().unwrap_or(name)).ok()?)
+    }
+
     /// Running clang is slow, so its version is read from its path where possible.
     fn at(clang: PathBuf) -> Option<Self> {
         let mut parts = clang.iter().rev().take(3).filter_map(|it| it.to_str());

@@ -64,6 +64,12 @@ api! {
     LLVMGetMDNodeOperands(Ref, *mut Ref);
     LLVMConstIntGetZExtValue(Ref) -> u64;
 
+    LLVMGetNamedFunction(Ref, Text) -> Ref;
+    LLVMGetNamedGlobal(Ref, Text) -> Ref;
+    LLVMGetInitializer(Ref) -> Ref;
+    LLVMGetAsString(Ref, *mut usize) -> *const u8;
+    LLVMGetFirstUse(Ref) -> Ref;
+
     LLVMGetFirstFunction(Ref) -> Ref;
     LLVMGetNextFunction(Ref) -> Ref;
     LLVMGetValueName2(Ref, *mut usize) -> *const u8;

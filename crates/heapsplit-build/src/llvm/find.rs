@@ -9,13 +9,25 @@ const SMALLEST_LIBRARY: u64 = 4096;
 
 /// The library that the user chose, or else the newest. The Rust toolchain's wins a tie.
 pub(super) fn newest() -> Option<PathBuf> {
+    chosen().or_else(|| newest_in(system_folders().into_iter().chain(toolchain_folder())))
+}
+
+/// The library that the user chose, or else one whose file has this name, or else the newest.
+pub(super) fn like(file_name: &str) -> Option<PathBuf> {
+    let folders =
+        (system_folders().into_iter()).chain(std::iter::once_with(toolchain_folder).flatten());
+    let mut libraries = folders.flat_map(|folder| entries(&folder, "libLLVM"));
+    let is_like = |path: &PathBuf| fs::canonicalize(path).is_ok_and(|it| it.ends_with(file_name));
+    chosen().or_else(|| libraries.find(is_like)).or_else(newest)
+}
+
+fn system_folders() -> Vec<PathBuf> {
     let system = ["/usr/lib", "/usr/lib64", "/usr/local/lib"].map(PathBuf::from);
     let versioned = system
         .iter()
         .flat_map(|folder| entries(folder, "llvm"))
         .flat_map(|folder| [folder.join("lib"), folder.join("lib64")]);
-    let folders = versioned.chain(system.clone());
-    chosen().or_else(|| newest_in(folders.chain(toolchain_folder())))
+    versioned.chain(system.clone()).collect()
 }
 
 /// The library that the user chose, or else the Rust toolchain's own.
@@ -30,7 +42,8 @@ fn chosen() -> Option<PathBuf> {
     (!path.is_empty()).then(|| path.into())
 }
 
-fn toolchain_folder() -> Option<PathBuf> {
+/// The Rust toolchain's folder of libraries.
+pub(crate) fn toolchain_folder() -> Option<PathBuf> {
     let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
     let output = Command::new(rustc).arg("--print=sysroot").output().ok()?;
     let sysroot = String::from_utf8(output.stdout).ok()?;

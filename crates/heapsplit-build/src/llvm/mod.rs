@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 
 use crate::Error;
 use api::{Api, Ref};
+#[cfg(target_os = "linux")]
+pub(crate) use find::toolchain_folder;
 pub use unit::Unit;
 
 /// Whether the bytes begin as LLVM bitcode does, bare or in its wrapper.
@@ -65,12 +67,26 @@ impl Llvm {
         })
     }
 
+    /// Like [`find`](Self::find), but prefers a library whose file has this name.
+    pub(crate) fn like(file_name: &str) -> Result<Self, Error> {
+        Self::load(&find::like(file_name).ok_or(Error::NoLlvm)?)
+    }
+
+    /// The library's file.
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The library's major version.
     pub fn version(&self) -> u32 {
-        let (mut major, mut minor, mut patch) = (0, 0, 0);
+        self.full_version()[0]
+    }
+
+    pub(crate) fn full_version(&self) -> [u32; 3] {
+        let [mut major, mut minor, mut patch] = [0; 3];
         // SAFETY: it writes three integers.
         unsafe { (self.api.LLVMGetVersion)(&mut major, &mut minor, &mut patch) };
-        major
+        [major, minor, patch]
     }
 
     /// Reads a module from bitcode or text. It is not verified.

@@ -79,6 +79,32 @@ impl Unit {
         unsafe { api.take_buffer((api.LLVMWriteBitcodeToMemoryBuffer)(self.module)) }
     }
 
+    /// The module as bitcode for a ThinLTO link, with its summary and its hash. The C API has no
+    /// writer for that, but a pass stores it in a variable.
+    pub fn thin_bitcode(mut self) -> Result<Vec<u8>, Error> {
+        self.run_passes("embed-bitcode<thinlto;emit-summary>")?;
+        let (api, mut size) = (self.api, 0);
+        // SAFETY: the module is live. The pass has added the variable, whose value is a string.
+        unsafe {
+            let variable = (api.LLVMGetNamedGlobal)(self.module, c"llvm.embedded.object".as_ptr());
+            self.outcome(
+                "write",
+                variable.is_null().then(|| b"it made no bitcode".into()),
+            )?;
+            let start = (api.LLVMGetAsString)((api.LLVMGetInitializer)(variable), &mut size);
+            Ok(std::slice::from_raw_parts(start, size).to_vec())
+        }
+    }
+
+    /// Whether the module uses the function with this name.
+    pub fn uses(&self, name: &CStr) -> bool {
+        // SAFETY: the module is live, and the function is used only if it is there.
+        unsafe {
+            let function = (self.api.LLVMGetNamedFunction)(self.module, name.as_ptr());
+            !function.is_null() && !(self.api.LLVMGetFirstUse)(function).is_null()
+        }
+    }
+
     /// Runs LLVM's verifier, on the debug info too.
     pub fn verify(&self) -> Result<(), Error> {
         let mut message = null_mut();
@@ -132,8 +158,8 @@ impl Unit {
     }
 
     /// Keeps the optimiser from inlining, or drawing conclusions from, the body of each function
-    /// whose name ends in `suffix`, so that it can be replaced later. Returns how many there are.
-    pub fn make_replaceable(&mut self, suffix: &str) -> usize {
+    /// whose name ends in `suffix`, so that it can be replaced later.
+    pub fn make_replaceable(&mut self, suffix: &str) {
         let api = self.api;
         let functions = self.definitions(suffix);
         // SAFETY: the functions are the module's, and LLVM has these attributes.
@@ -151,7 +177,6 @@ impl Unit {
                 (api.LLVMAddAttributeAtIndex)(function, api::FUNCTION_INDEX, no_inline);
             }
         }
-        functions.len()
     }
 
     fn definitions(&self, suffix: &str) -> Vec<Ref> {

@@ -31,14 +31,15 @@ mod walk;
 use std::sync::Arc;
 
 use collect::Collected;
-use heapsplit_graph::{AllocType, CallId, ContextGraph, FunctionId, Program, Unlisted};
+use heapsplit_graph::{AllocType, CallId, ContextGraph, FunctionId, Plan, Program, Unlisted};
 use heapsplit_profile::Profile;
 pub(crate) use names::RecordedNames;
 use numbering::Basis;
 pub use origin::{Origin, Unmatched};
 
 use crate::link::{Extent, link};
-use crate::{Call, CallIndex, Error, FunctionIndex, Position, Summary};
+use crate::slice::Cutter;
+use crate::{Call, CallIndex, Error, FunctionIndex, Position, Slice, Summary};
 
 /// A program's context graph, and how it came from the summaries and the contexts.
 ///
@@ -143,6 +144,30 @@ impl Matching {
     pub fn call_id(&self, summary: usize, call: CallIndex) -> Option<CallId> {
         let mut calls = self.extents.get(summary)?.calls.clone();
         self.found.numbering.id_of[calls.nth(call.index())?]
+    }
+
+    /// For each call's id, whether some context ends there.
+    #[doc(hidden)]
+    pub fn context_ends(&self) -> Vec<bool> {
+        let mut ends = vec![false; self.found.numbering.ids().len()];
+        for call in (self.graph().contexts()).filter_map(|it| it.1.frames().last()) {
+            ends[call.index()] = true;
+        }
+        ends
+    }
+
+    /// Each summary's part of a plan that was made for this program.
+    pub(crate) fn slices(&self, plan: &Plan) -> Vec<Slice> {
+        let cutter = Cutter {
+            program: self.program(),
+            plan,
+            extents: &self.extents,
+            whole: &self.whole,
+            id_of: &self.found.numbering.id_of,
+            ends_context: &self.context_ends(),
+            is_of_profile: self.is_of_profile(),
+        };
+        cutter.slices()
     }
 
     /// Where a call stands in the source, and then each place that it was inlined into.

@@ -106,11 +106,12 @@ fn functions(summary: &Summary) -> Program {
     let mut program = Program::new();
     for (function, called_as_allocator) in summary.functions.iter().zip(called_as_allocator) {
         let linkage = function.linkage;
+        let is_named_outside = !matches!(linkage, Linkage::Local | Linkage::Hidden);
         program.add_function(
             Function::new(&function.symbol, function.size)
-                .entry(linkage != Linkage::Local || function.address_taken || called_as_allocator)
+                .entry(is_named_outside || function.address_taken || called_as_allocator)
                 .copyable(function.copyable && linkage != Linkage::Interposable)
-                .editable(matches!(linkage, Linkage::Local | Linkage::Exported)),
+                .editable(linkage == Linkage::Local || linkage.is_strong()),
         );
     }
     program

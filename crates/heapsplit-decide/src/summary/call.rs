@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use heapsplit_graph::AllocType;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::index::{FunctionIndex, ImportIndex, LocationIndex};
 
 /// What a call names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Target {
     /// A function of the same module.
@@ -24,7 +25,7 @@ pub enum Target {
 
 /// The calling contexts that a compiler has already attached to an allocation call, as LLVM's
 /// `!memprof` metadata does.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Annotations {
     /// Every context's stack, end to end.
     stacks: Vec<u64>,
@@ -45,6 +46,12 @@ impl Annotations {
         self.contexts.push((stack.len(), alloc_type, bytes));
     }
 
+    /// Whether the contexts' stacks are all there, which a stored list has to show.
+    pub(crate) fn is_whole(&self) -> bool {
+        let mut lengths = self.contexts.iter().map(|it| it.0);
+        lengths.try_fold(0, usize::checked_add) == Some(self.stacks.len())
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&[u64], AllocType, u64)> {
         let mut rest = &self.stacks[..];
         self.contexts
@@ -58,7 +65,7 @@ impl Annotations {
 }
 
 /// A call. By default it does not allocate, has no place in the source, and is not a tail call.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
 pub struct Call {
     pub(crate) caller: FunctionIndex,
@@ -74,9 +81,11 @@ pub struct Call {
 }
 
 /// What an earlier profile left on a call when the compiler read it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct EarlierProfile {
     pub stack_ids: SmallVec<[u64; 2]>,
+    /// Calls share these, so they are stored apart.
+    #[serde(skip)]
     pub annotations: Option<Arc<Annotations>>,
     /// The GUIDs of a pointer's targets, and whether those are all.
     pub targets: Option<(Vec<u64>, bool)>,

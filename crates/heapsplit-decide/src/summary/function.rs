@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::index::SourceIndex;
+use serde::{Deserialize, Serialize};
+
+use super::index::{FunctionIndex, SourceIndex};
 
 /// Who can call a function by name, and whether the linker must keep this definition.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Linkage {
     /// Only its own module can name it.
@@ -19,10 +21,29 @@ pub enum Linkage {
     /// The linker may pick another definition that behaves differently, as for a weak function.
     /// It is neither copied nor edited.
     Interposable,
+    /// Only the summarised modules can name it, and no other defines it.
+    Hidden,
+    /// A shared library exports it, and the loader may send the library's own calls to another
+    /// definition. So a call goes to a copy only after a [check](crate::Names::is_checked).
+    Preemptible,
+}
+
+impl Linkage {
+    /// Whether the linker keeps this definition, and refuses a second one like it.
+    pub(crate) fn is_strong(self) -> bool {
+        matches!(self, Self::Exported | Self::Hidden | Self::Preemptible)
+    }
+}
+
+/// Another name by which other modules can call a function.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Alias {
+    pub symbol: String,
+    pub function: FunctionIndex,
 }
 
 /// A function that a module defines. By default it is local, and can be copied.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
 pub struct Function {
     pub(crate) symbol: String,
@@ -81,7 +102,7 @@ impl Function {
 }
 
 /// A function that a module names but does not define. Another summary may define it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
 pub struct Import {
     pub(crate) symbol: String,

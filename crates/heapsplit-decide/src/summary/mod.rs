@@ -4,12 +4,17 @@ mod call;
 mod function;
 mod index;
 mod source;
+mod stored;
 
 pub use call::{Annotations, Call, Target};
+use function::Alias;
 pub use function::{Function, Import, Linkage};
 pub use index::{CallIndex, FileIndex, FunctionIndex, ImportIndex, LocationIndex, SourceIndex};
+use serde::{Deserialize, Serialize};
 pub(crate) use source::File;
 pub use source::{Location, Position, Source};
+
+use crate::Digest;
 
 /// Profiles cut a line's offset in its function to 16 bits, as LLVM does.
 pub(crate) const LINE_OFFSET_MASK: u32 = 0xffff;
@@ -19,11 +24,13 @@ pub(crate) const LINE_OFFSET_MASK: u32 = 0xffff;
 /// List every call, profiled or not: the planner may repurpose a function whose callers it knows.
 /// Each kind of index counts from 0 in order of adding, so a call can name a function that is
 /// added later. [`decide`](crate::decide) checks that every index is there in the end.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub(crate) name: String,
+    pub(crate) digest: Digest,
     pub(crate) functions: Vec<Function>,
     pub(crate) imports: Vec<Import>,
+    pub(crate) aliases: Vec<Alias>,
     pub(crate) calls: Vec<Call>,
     pub(crate) files: Vec<File>,
     pub(crate) sources: Vec<Source>,
@@ -47,6 +54,36 @@ impl Summary {
         }
     }
 
+    /// What the module is called.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Changes what the module is called.
+    pub fn set_name(&mut self, name: impl Into<String>) {
+        self.name = name.into();
+    }
+
+    /// Says which version of the module this is of. Its [slice](crate::Slice) gets the same digest.
+    pub fn set_digest(&mut self, digest: Digest) {
+        self.digest = digest;
+    }
+
+    /// Which version of the module this is of.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    /// Whether some call has a location or stack ids, by which to match a profile.
+    pub fn has_locations(&self) -> bool {
+        (self.calls.iter()).any(|it| it.location.is_some() || !it.given_stack_ids().is_empty())
+    }
+
+    /// Whether some call has [annotations](Call::annotations).
+    pub fn has_annotations(&self) -> bool {
+        self.calls.iter().any(|it| it.given_annotations().is_some())
+    }
+
     /// Adds a function that the module defines.
     pub fn add_function(&mut self, function: Function) -> FunctionIndex {
         FunctionIndex(add(&mut self.functions, function))
@@ -55,6 +92,12 @@ impl Summary {
     /// Adds a function that the module only names.
     pub fn add_import(&mut self, import: Import) -> ImportIndex {
         ImportIndex(add(&mut self.imports, import))
+    }
+
+    /// Adds another name by which other modules can call a function, if the linker must keep it.
+    pub fn add_alias(&mut self, symbol: impl Into<String>, function: FunctionIndex) {
+        let symbol = symbol.into();
+        self.aliases.push(Alias { symbol, function });
     }
 
     /// Adds a call. Add those of one function one after another.

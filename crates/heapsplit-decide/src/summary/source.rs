@@ -1,9 +1,11 @@
 //! Where calls stand in the source, which is all that a profile knows of them.
 
+use serde::{Deserialize, Serialize};
+
 use super::index::{FileIndex, LocationIndex, SourceIndex};
 
 /// A source file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct File {
     /// What the name is relative to.
     pub folder: String,
@@ -11,7 +13,7 @@ pub(crate) struct File {
 }
 
 /// A function of the source, whether it was compiled by itself or only inlined.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
 pub struct Source {
     pub(crate) symbol: String,
@@ -48,7 +50,7 @@ impl Source {
 
 /// A place in a source function. With the places that it was inlined at, it gives the frames that
 /// a call leaves in a profile.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[must_use]
 pub struct Location {
     pub(crate) source: SourceIndex,

@@ -5,8 +5,9 @@ use super::edits::Edits;
 use super::glibc::source_name;
 use super::reach::Reach;
 use super::table::SiteTable;
+use crate::linked::Surroundings;
 use crate::module::Call;
-use crate::{Allocators, Error, Module};
+use crate::{Error, Module};
 
 /// These skip the destructors, from which the recorder otherwise writes.
 const ENDINGS: &[&str] = &[
@@ -29,16 +30,16 @@ const LEAVE: &str = "call void @heapsplit.leave(ptr %heapsplit.slot)";
 
 pub(super) struct Frames<'m> {
     module: &'m Module<'m>,
-    pub reach: Reach,
+    reach: Reach<'m>,
     pub table: SiteTable<'m>,
 }
 
 impl<'m> Frames<'m> {
-    pub fn new(module: &'m Module<'m>, allocators: &Allocators) -> Self {
+    pub fn new(module: &'m Module<'m>, surroundings: &'m Surroundings) -> Self {
         Self {
             module,
-            reach: Reach::new(module, allocators),
-            table: SiteTable::new(module),
+            reach: Reach::new(module, surroundings),
+            table: SiteTable::new(module, &surroundings.first_definitions),
         }
     }
 
@@ -53,7 +54,7 @@ impl<'m> Frames<'m> {
         let Some(entry) = blocks.first() else {
             return Ok(());
         };
-        if !calls.iter().any(|it| self.reach.may_allocate(module, it)) {
+        if !calls.iter().any(|it| self.reach.may_allocate(it)) {
             return Ok(());
         }
         // As late as possible: the probe splits the block, and allocas should stay in the first part.
@@ -69,15 +70,18 @@ impl<'m> Frames<'m> {
             self.push_site(call, edits)?;
         }
         // The module's own callers set the stack before each call, so only outside ones need this.
-        if self.reach.is_callback(module, function) {
-            leave_at_exits(blocks, self.reach.jumps.any_in(module, function), edits);
+        if self.reach.is_callback(function) {
+            leave_at_exits(blocks, self.reach.has_jumps(function), edits);
         }
         Ok(())
     }
 
     fn watch_endings(&self, call: &Call, edits: &mut Edits) {
         let module = self.module;
-        let (Some(name), None) = (module.callee_name(call), module.callee_function(call)) else {
+        let Some(name) = module
+            .callee_name(call)
+            .filter(|it| self.reach.is_outside(it))
+        else {
             return;
         };
         if ENDINGS.iter().any(|it| it.as_bytes() == name) {
@@ -100,12 +104,12 @@ impl<'m> Frames<'m> {
             edits.precede(call.start, format_args!("{LEAVE}"));
             return Ok(());
         }
-        if !self.reach.may_allocate(self.module, call) {
+        if !self.reach.may_allocate(call) {
             return Ok(());
         }
-        let enters_library = self.reach.enters_library(self.module, call);
+        let enters_library = self.reach.enters_library(call);
         let site = self.table.site(call, enters_library)?;
-        let probe = match self.reach.jumps.contains(self.module, call) {
+        let probe = match self.reach.is_jump(call) {
             true => "jump",
             false => "call",
         };

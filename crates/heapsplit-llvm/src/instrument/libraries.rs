@@ -18,7 +18,7 @@ pub(super) fn declare(module: &Module<'_>, edits: &mut Edits) {
 
 pub(super) fn add_probes(
     module: &Module<'_>,
-    reach: &Reach,
+    reach: Reach<'_>,
     function: u32,
     blocks: &[Block<'_>],
     edits: &mut Edits,
@@ -28,7 +28,7 @@ pub(super) fn add_probes(
         watch_arguments(module, call, edits);
     }
     // Nothing may come between a call of an endless chain and its return.
-    if reach.is_callback(module, function) && !reach.jumps.any_in(module, function) {
+    if reach.is_callback(function) && !reach.has_jumps(function) {
         watch_results(module, blocks, edits);
     }
 }

@@ -3,21 +3,21 @@
 
 ; The first free slot of the stack of call sites, the last slot, and the steps until the next report.
 %heapsplit.thread = type { ptr, ptr, i64 }
-@heapsplit_record_thread = external hidden thread_local(localexec) global %heapsplit.thread
-@heapsplit_record_shadow = external hidden constant ptr
-@heapsplit_record_window = external hidden global i64
-@heapsplit_record_code = external hidden global [2 x ptr]
+@heapsplit_record_thread = external dso_local thread_local(localexec) global %heapsplit.thread
+@heapsplit_record_shadow = external dso_local constant ptr
+@heapsplit_record_window = external dso_local global i64
+@heapsplit_record_code = external dso_local global [2 x ptr]
 
-declare hidden ptr @heapsplit_record_slot() cold nounwind
-declare hidden void @heapsplit_record_work() cold nounwind
-declare hidden void @heapsplit_record_range(ptr, i64) nounwind
-declare hidden void @heapsplit_record_finish() nounwind
-declare hidden i32 @heapsplit_record_sigaction(i32, ptr, ptr) nounwind
-declare hidden ptr @heapsplit_record_signal(i32, ptr, ptr) nounwind
-declare hidden void @heapsplit_record_hand(ptr, ptr) nounwind
-declare hidden void @heapsplit_record_transfer(ptr, i64, i64) nounwind
-declare hidden void @heapsplit_record_vectors(ptr, i32) nounwind
-declare hidden void @heapsplit_record_message(ptr) nounwind
+declare dso_local ptr @heapsplit_record_slot() cold nounwind
+declare dso_local void @heapsplit_record_work() cold nounwind
+declare dso_local void @heapsplit_record_range(ptr, i64) nounwind
+declare dso_local void @heapsplit_record_finish() nounwind
+declare dso_local i32 @heapsplit_record_sigaction(i32, ptr, ptr) nounwind
+declare dso_local ptr @heapsplit_record_signal(i32, ptr, ptr) nounwind
+declare dso_local void @heapsplit_record_hand(ptr, ptr) nounwind
+declare dso_local void @heapsplit_record_transfer(ptr, i64, i64) nounwind
+declare dso_local void @heapsplit_record_vectors(ptr, i32) nounwind
+declare dso_local void @heapsplit_record_message(ptr) nounwind
 
 ; A function keeps one slot for all its calls, so unwinding and longjmp need no repair.
 define private ptr @heapsplit.enter() alwaysinline nounwind {
@@ -34,8 +34,11 @@ done:
   ret ptr %slot
 }
 
+; Each module counts its sites from 1, and the recorder says how many come before them.
 define private void @heapsplit.call(ptr %slot, i64 %site) alwaysinline nounwind {
-  store volatile i64 %site, ptr %slot
+  %before = load i64, ptr @heapsplit.sites
+  %number = add i64 %before, %site
+  store volatile i64 %number, ptr %slot
   %top = getelementptr i64, ptr %slot, i64 1
   store volatile ptr %top, ptr @heapsplit_record_thread
   ret void
@@ -100,7 +103,8 @@ done:
 define private void @heapsplit.touch(ptr %pointer, i64 %accesses) alwaysinline nounwind {
   %address = ptrtoint ptr %pointer to i64
   %wrapped = shl i64 %address, 20
-  %index = lshr i64 %wrapped, 24
+  %granule = lshr i64 %wrapped, 24
+  %index = call i64 @heapsplit.index(i64 %granule)
   %shadow = load ptr, ptr @heapsplit_record_shadow, !invariant.load !{}
   %cell = getelementptr i64, ptr %shadow, i64 %index
   %window = load i64, ptr @heapsplit_record_window

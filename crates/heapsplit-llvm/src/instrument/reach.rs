@@ -1,123 +1,113 @@
 //! Which calls can lead to an allocation. The others need no probes and no care for scopes.
 
-use heapsplit_profile::RustShim;
+use rustc_hash::FxHashSet;
 
-use super::glibc::is_among;
-use super::jumps::Jumps;
-use crate::module::{Call, Linkage, Target};
-use crate::{Allocators, Module};
+use super::known::Role;
+use crate::Module;
+use crate::linked::{Facts, Surroundings, Tie};
+use crate::module::{Call, Target};
 
-/// Common library functions that neither allocate nor call back.
-pub(super) const PLAIN: &[&str] = &[
-    "memcpy",
-    "mempcpy",
-    "memmove",
-    "memset",
-    "memcmp",
-    "bcmp",
-    "memchr",
-    "strlen",
-    "strcmp",
-    "strncmp",
-    "strchr",
-    "strcpy",
-    "__errno_location",
-    "__ctype_b_loc",
-    "__stack_chk_fail",
-    "pow",
-    "fmod",
-];
-
-/// libstdc++'s functions that allocate text start with these. They hand the blocks to the
-/// program, whose accesses to them are seen.
-const STRING_FUNCTIONS: &[&str] = &[
-    "_ZNSt7__cxx1112basic_string",
-    "_ZNKSt7__cxx1112basic_string",
-    "_ZStpl",
-    "_ZSt7getline",
-    "_ZNSt13runtime_errorC",
-    "_ZNSt11logic_errorC",
-];
-/// These C functions do the same.
-const GIVERS: &[&str] = &["asprintf", "vasprintf", "getline", "getdelim", "realpath"];
-
-pub(crate) struct Reach {
-    allocators: Vec<bool>,
-    functions: Vec<bool>,
-    pub jumps: Jumps,
+/// A module in its surroundings.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach<'m> {
+    module: &'m Module<'m>,
+    surroundings: &'m Surroundings,
 }
 
-pub(super) fn frees(name: &[u8]) -> bool {
-    matches!(
-        name,
-        b"free"
-            | b"free_sized"
-            | b"free_aligned_sized"
-            | b"cfree"
-            | b"__libc_free"
-            | [b'_', b'Z', b'd', b'l' | b'a', b'P', b'v', ..]
-    ) || RustShim::named(name) == Some(RustShim::Dealloc)
-}
-
-impl Reach {
-    pub fn new(module: &Module<'_>, allocators: &Allocators) -> Self {
-        let mut reach = Self {
-            allocators: module
-                .symbols
-                .iter()
-                .map(|it| allocators.contains(it.name))
-                .collect(),
-            functions: vec![false; module.functions.len()],
-            jumps: Jumps::new(module),
-        };
-        let mut callers = vec![Vec::new(); module.functions.len()];
-        let mut pending = Vec::new();
-        for call in &module.calls {
-            if reach.may_allocate(module, call) {
-                pending.push(call.function);
-            } else if let Some(callee) = module.callee_function(call) {
-                callers[callee as usize].push(call.function);
-            }
+impl<'m> Reach<'m> {
+    pub fn new(module: &'m Module<'m>, surroundings: &'m Surroundings) -> Self {
+        Self {
+            module,
+            surroundings,
         }
-        while let Some(function) = pending.pop() {
-            reach.functions[function as usize] = true;
-            pending.append(&mut callers[function as usize]);
-        }
-        reach
     }
 
-    pub fn calls_allocator(&self, call: &Call) -> bool {
-        matches!(call.target, Target::Symbol(symbol) if self.allocators[symbol as usize])
+    pub fn tie(self) -> Tie {
+        self.surroundings.tie
     }
 
-    pub fn may_allocate(&self, module: &Module<'_>, call: &Call) -> bool {
-        match (module.callee_name(call), module.callee_function(call)) {
-            _ if self.calls_allocator(call) => true,
-            (Some(name), _) if frees(name) => false,
-            (_, Some(function)) => self.functions[function as usize],
-            (Some(name), None) => !is_among(name, PLAIN),
-            (None, None) => true,
+    fn callee(self, call: &Call) -> Option<Facts> {
+        match call.target {
+            Target::Symbol(symbol) => Some(self.surroundings.symbols[symbol as usize]),
+            _ => None,
         }
+    }
+
+    fn function(self, function: u32) -> Facts {
+        self.surroundings.symbols[self.module.functions[function as usize].symbol as usize]
+    }
+
+    /// Whether no module of the program defines the function with this name.
+    pub fn is_outside(self, name: &[u8]) -> bool {
+        let symbol = self.module.symbol_ids.get(name);
+        symbol.is_some_and(|&it| !self.surroundings.symbols[it as usize].is_in_program)
+    }
+
+    pub fn calls_allocator(self, call: &Call) -> bool {
+        self.callee(call)
+            .is_some_and(|it| it.role == Role::Allocator)
+    }
+
+    pub fn may_allocate(self, call: &Call) -> bool {
+        self.callee(call).is_none_or(Facts::may_allocate)
     }
 
     /// Whether the call enters a library that may keep blocks, and use them unseen.
-    pub fn enters_library(&self, module: &Module<'_>, call: &Call) -> bool {
-        let gives_blocks = |name: &[u8]| {
-            STRING_FUNCTIONS
-                .iter()
-                .any(|it| name.starts_with(it.as_bytes()))
-                || is_among(name, GIVERS)
-        };
-        module.callee_function(call).is_none()
-            && !self.calls_allocator(call)
-            && self.may_allocate(module, call)
-            && !module.callee_name(call).is_none_or(gives_blocks)
+    pub fn enters_library(self, call: &Call) -> bool {
+        (self.callee(call)).is_some_and(|it| !it.is_in_program && it.role == Role::Unknown)
     }
 
     /// Whether outside code can call the function, and it may then allocate.
-    pub fn is_callback(&self, module: &Module<'_>, function: u32) -> bool {
-        let symbol = module.symbol_of(function);
-        self.functions[function as usize]
-            && (symbol.address_taken || symbol.linkage != Linkage::Local)
+    pub fn is_callback(self, function: u32) -> bool {
+        let facts = self.function(function);
+        facts.body_may_allocate && (facts.address_taken || facts.is_visible)
+    }
+
+    pub fn is_address_taken(self, function: u32) -> bool {
+        self.function(function).address_taken
+    }
+
+    /// Whether it is one of a chain of tail calls that can go on without end. Anything added after
+    /// it would make the stack grow without bound.
+    pub fn is_jump(self, call: &Call) -> bool {
+        let is_endless =
+            call.target == Target::Pointer || self.callee(call).is_some_and(|it| it.is_endless);
+        call.must_tail || (call.may_be_tail() && is_endless)
+    }
+
+    pub fn has_jumps(self, function: u32) -> bool {
+        let calls = self.module.functions[function as usize].calls.clone();
+        self.module.calls[calls].iter().any(|it| self.is_jump(it))
+    }
+
+    /// The resolvers of `ifunc`s and all that they call, as (function, copy). These run before the
+    /// runtime has started. `versions` counts a function's, and `copy_reached` says where the call
+    /// in a position goes from a copy.
+    pub fn run_by_resolvers(
+        self,
+        versions: impl Fn(u32) -> usize,
+        copy_reached: impl Fn(usize, u32) -> u32,
+    ) -> FxHashSet<(u32, u32)> {
+        let module = self.module;
+        let starts = (0..module.symbols.len() as u32)
+            .filter(|&it| self.surroundings.symbols[it as usize].starts_early)
+            .filter_map(|it| module.function_behind(it));
+        let mut pending: Vec<_> = starts
+            .flat_map(|function| (0..versions(function) as u32).map(move |it| (function, it)))
+            .collect();
+        let mut early = FxHashSet::default();
+        while let Some((function, copy)) = pending.pop() {
+            if early.insert((function, copy)) {
+                let reached = |at| {
+                    Some((
+                        module.callee_function(&module.calls[at])?,
+                        copy_reached(at, copy),
+                    ))
+                };
+                let calls = module.functions[function as usize].calls.clone();
+                pending.extend(calls.filter_map(reached));
+            }
+        }
+        early
     }
 }

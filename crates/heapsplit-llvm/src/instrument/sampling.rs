@@ -6,10 +6,10 @@ use std::io::{self, Write};
 
 use heapsplit_profile::RustShim;
 
-use super::GlobalAllocator;
 use super::edits::Edits;
 use super::shims::Replacement;
 use crate::Module;
+use crate::linked::Surroundings;
 
 const DECLARATIONS: &str = "
 declare hidden ptr @heapsplit_sample_new(ptr, i64, i64, i1 zeroext) nounwind
@@ -17,13 +17,13 @@ declare hidden void @heapsplit_sample_free(ptr) nounwind
 ";
 
 impl Module<'_> {
-    /// Writes a whole Rust program's module for `heapsplit-runtime`'s sampler.
+    /// Writes a module of a Rust program for `heapsplit-runtime`'s sampler.
     ///
     /// # Errors
     /// If writing fails, or if the module is already tied to a runtime.
     #[doc(hidden)]
-    pub fn write_sampling(&self, out: impl Write) -> io::Result<()> {
-        self.check_has_no_runtime()?;
+    pub fn write_sampling(&self, surroundings: &Surroundings, out: impl Write) -> io::Result<()> {
+        self.check_can_be_tied(surroundings)?;
         let mut edits = Edits::default();
         for call in &self.calls {
             let shim = self.callee_name(call).and_then(RustShim::named);
@@ -35,7 +35,7 @@ impl Module<'_> {
                 );
             }
         }
-        let is_from_malloc = self.global_allocator() == Some(GlobalAllocator::Default);
+        let is_from_malloc = surroundings.tie.has_default_allocator;
         for symbol in &self.symbols {
             if let Some(shim) = RustShim::named(symbol.name) {
                 let callee = String::from_utf8_lossy(self.slice(symbol.token));
@@ -64,6 +64,6 @@ fn wrapper(shim: RustShim, callee: &str, is_from_malloc: bool) -> String {
         ),
     };
     format!(
-        "define hidden {result} @heapsplit_sampled_{name}({parameters}) noinline nounwind uwtable {{\n  {forget}\n  {rest}\n}}\n"
+        "define internal {result} @heapsplit_sampled_{name}({parameters}) noinline nounwind uwtable {{\n  {forget}\n  {rest}\n}}\n"
     )
 }

@@ -69,7 +69,7 @@ impl Replacement {
     }
 }
 
-pub(super) fn is_shim(name: &[u8]) -> bool {
+pub(crate) fn is_shim(name: &[u8]) -> bool {
     RustShim::named(name).is_some()
 }
 

@@ -4,7 +4,11 @@ use heapsplit_decide::{CallSites, Summary};
 
 use crate::module::Call;
 use crate::summarise::DebugInfo;
+use crate::text::escape;
 use crate::{Error, Module};
+
+/// A module counts its sites from here until the recorder gives it a range. No table gets that far.
+const UNNUMBERED: u32 = 1 << 27;
 
 pub(super) struct SiteTable<'m> {
     debug: DebugInfo<'m>,
@@ -14,11 +18,11 @@ pub(super) struct SiteTable<'m> {
 }
 
 impl<'m> SiteTable<'m> {
-    pub fn new(module: &'m Module<'m>) -> Self {
+    pub fn new(module: &'m Module<'m>, first_definitions: &[(u64, u64)]) -> Self {
         Self {
             debug: DebugInfo::new(module),
             locations: Summary::default(),
-            sites: CallSites::default(),
+            sites: CallSites::new(first_definitions),
         }
     }
 
@@ -28,19 +32,16 @@ impl<'m> SiteTable<'m> {
         Ok(self.sites.number(&self.locations, location, enters_library))
     }
 
-    /// The table's definition, as IR.
+    /// The table's definition, as IR. The recorder's `sites` reads the record that points to it.
     pub fn finish(self) -> String {
+        let count = self.sites.count();
         let bytes = self.sites.encode();
-        let size = bytes.len();
-        let mut text = format!("@heapsplit_record_sites_size = hidden constant i64 {size}\n");
-        text += &format!("@heapsplit_record_sites = hidden constant [{size} x i8] c\"");
-        let digit = |value: u8| char::from(b"0123456789ABCDEF"[usize::from(value)]);
-        for byte in bytes {
-            match byte {
-                b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'_' => text.push(byte.into()),
-                _ => text.extend(['\\', digit(byte >> 4), digit(byte & 15)]),
-            }
-        }
-        text + "\"\n"
+        let (size, bytes) = (bytes.len(), escape(&bytes));
+        format!(
+            "@heapsplit.table = private constant [{size} x i8] c\"{bytes}\"\n\
+             @heapsplit.sites = internal global {{ i64, i64, ptr, i64 }} \
+             {{ i64 {UNNUMBERED}, i64 {count}, ptr @heapsplit.table, i64 {size} }}, \
+             section \"heapsplit_sites\", align 8\n"
+        )
     }
 }

@@ -7,7 +7,6 @@ use std::io::{self, Write};
 
 use super::edits::Edits;
 use crate::Module;
-use crate::module::Definition;
 
 const ADAPTERS: &str = include_str!("underlying.ll");
 /// What the adapters call: a name, a result and the parameters.
@@ -35,7 +34,7 @@ const HARMLESS: &[&str] = &[
 ];
 
 /// The allocator that a symbol belongs to.
-pub(super) fn family_of(symbol: &[u8]) -> Option<&'static str> {
+pub(crate) fn family_of(symbol: &[u8]) -> Option<&'static str> {
     match symbol {
         [b'm', b'i', b'_', ..] => Some("mimalloc"),
         _ if symbol.starts_with(b"_rjem_") || symbol.ends_with(b"allocx") => Some("jemalloc"),
@@ -57,19 +56,15 @@ fn replacement(symbol: &[u8]) -> Option<String> {
     }
 }
 
-impl Module<'_> {
-    pub(super) fn can_do_without(&self, family: &str) -> bool {
-        let mut used = self.symbols.iter().filter(|it| {
-            family_of(it.name) == Some(family) && !matches!(it.definition, Definition::Function(_))
-        });
-        used.all(|symbol| {
-            (HARMLESS.iter()).any(|it| symbol.name.starts_with(it.as_bytes()))
-                || (!symbol.address_taken && replacement(symbol.name).is_some())
-        })
-    }
+/// Whether a program that uses this function of the allocator still works without it.
+pub(crate) fn can_do_without(symbol: &str, address_taken: bool) -> bool {
+    HARMLESS.iter().any(|it| symbol.starts_with(it))
+        || (!address_taken && replacement(symbol.as_bytes()).is_some())
+}
 
+impl Module<'_> {
     /// Writes the module with `malloc` in place of the allocator that is
-    /// [under](super::GlobalAllocator::Wrapper) its global one.
+    /// [under](crate::linked::GlobalAllocator::Wrapper) its global one.
     ///
     /// # Errors
     /// If writing fails.

@@ -14,7 +14,7 @@ pub(super) fn copy_templates(
     function: &Function,
     mut body: Template,
 ) -> (Template, Vec<Template>) {
-    make_internal(module, function, &mut body);
+    rewrite_header(module, function, &mut body);
     let kept = body.clone().seal();
     let mentioned: Vec<_> = module
         .references(function.span)
@@ -28,8 +28,23 @@ pub(super) fn copy_templates(
     )
 }
 
-/// Gives the header internal linkage, a new name, and no comdat, visibility or DLL storage.
-fn make_internal(module: &Module<'_>, function: &Function, body: &mut Template) {
+/// Whether a word of a header gives its linkage, visibility or DLL storage.
+pub(super) fn is_linkage_word(word: &[u8]) -> bool {
+    Linkage::from_keyword(word).is_some()
+        || matches!(
+            word,
+            b"dso_local"
+                | b"dso_preemptable"
+                | b"default"
+                | b"hidden"
+                | b"protected"
+                | b"dllimport"
+                | b"dllexport"
+        )
+}
+
+/// Gives the header a copy's linkage and name, and no comdat.
+fn rewrite_header(module: &Module<'_>, function: &Function, body: &mut Template) {
     let tokens: Vec<_> = module
         .tokens(function.header)
         .filter(|token| token.depth == 0)
@@ -39,25 +54,14 @@ fn make_internal(module: &Module<'_>, function: &Function, body: &mut Template) 
             .get(index)
             .map_or(&[][..], |token| module.slice(token.span))
     };
-    let is_prefix = |word: &[u8]| {
-        Linkage::from_keyword(word).is_some()
-            || matches!(
-                word,
-                b"dso_local"
-                    | b"dso_preemptable"
-                    | b"default"
-                    | b"hidden"
-                    | b"protected"
-                    | b"dllimport"
-                    | b"dllexport"
-            )
-    };
     let through = |first: usize, last: usize| Span {
         start: tokens[first].span.start,
         end: tokens[last].span.end,
     };
-    let last_prefix = (1..).take_while(|&index| is_prefix(word(index))).count();
-    body.replace(through(0, last_prefix), Hole::Literal("define internal"));
+    let last_prefix = (1..)
+        .take_while(|&index| is_linkage_word(word(index)))
+        .count();
+    body.replace(through(0, last_prefix), Hole::Define);
     if let Some(name) = tokens.iter().find(|token| token.kind == Kind::Global) {
         body.replace(name.span, Hole::Symbol);
     }

@@ -1,30 +1,27 @@
 //! Writing one function: its original, and each of its copies.
 
-use heapsplit_graph::{CopyPlan, Route};
+use heapsplit_decide::{self as decide, FunctionIndex, Home, Redirect};
 
 use super::copy::copy_templates;
 use super::hints::Hints;
+use super::names::Symbols;
 use super::output::Output;
-use super::planned::Planned;
-use super::scopes::{self, Scopes, Steps};
+use super::planned::{Planned, call_index};
+use super::scopes::{Scopes, Steps};
 use super::template::{Hole, Template, push_number};
 use crate::instrument::shims::Replacement;
-use crate::module::{Function, Target};
-use crate::text::bare;
-use crate::{Delivery, Module, Settings, Sites};
+use crate::linked::Surroundings;
+use crate::module::Function;
+use crate::{Delivery, Module};
 
 pub(super) struct FunctionWriter<'m> {
     module: &'m Module<'m>,
-    sites: &'m Sites,
-    planned: Planned<'m>,
+    planned: &'m Planned<'m>,
+    symbols: Symbols<'m>,
     hints: Hints<'m>,
-    /// The two ways in which hints reach the runtime. At most one is in use.
+    /// The two ways in which hints reach the runtime.
     replaces_shims: bool,
     scopes: Option<Scopes<'m>>,
-    /// For each function, what to add to a copy's number so that its name is not taken.
-    name_offsets: Vec<u64>,
-    /// For each function, its symbol as written. One table, as every retargeted call reads it.
-    names: Vec<&'m [u8]>,
     next_node: u64,
 }
 
@@ -32,46 +29,41 @@ pub(super) struct FunctionWriter<'m> {
 struct Version<'a> {
     function: u32,
     number: u32,
-    plan: &'a CopyPlan,
+    plan: &'a decide::Version,
     steps: &'a Steps,
     first_node: u64,
     /// The start of the names of added values.
     value_prefix: &'a str,
 }
 
+impl Version<'_> {
+    fn home(&self) -> Home {
+        Home::Here(FunctionIndex::new(self.function))
+    }
+}
+
 impl<'m> FunctionWriter<'m> {
-    pub fn new(planned: Planned<'m>, settings: &Settings) -> Self {
-        let Planned { module, sites, .. } = planned;
-        let mut name_offsets = vec![0; module.functions.len()];
-        for symbol in &module.symbols {
-            if let Some((original, number)) = module.original_of(symbol.name) {
-                let offset = &mut name_offsets[original as usize];
-                *offset = u64::from(number).max(*offset);
-            }
-        }
-        let names = (0..module.functions.len() as u32)
-            .map(|it| module.slice(module.symbol_of(it).token))
-            .collect();
-        let is_for_runtime = settings.delivery == Delivery::Runtime;
-        let replaces_shims = is_for_runtime && module.replaces_shims(settings);
+    /// `runtime` is given if the hints go to that.
+    pub fn new(
+        planned: &'m Planned<'m>,
+        delivery: Delivery,
+        runtime: Option<&'m Surroundings>,
+    ) -> Self {
+        let module = planned.module;
         Self {
             module,
-            sites,
             planned,
-            hints: Hints::new(module, settings.delivery),
-            replaces_shims,
-            scopes: (is_for_runtime && !replaces_shims)
-                .then(|| Scopes::new(planned))
-                .flatten(),
-            name_offsets,
-            names,
+            symbols: Symbols::new(planned),
+            hints: Hints::new(module, delivery),
+            replaces_shims: runtime.is_some_and(|it| it.tie.replaces_shims),
+            scopes: runtime.and_then(|it| Scopes::new(planned, it)),
             next_node: module.nodes.len() as u64,
         }
     }
 
     pub fn changes_nothing(&self) -> bool {
         let mut indices = 0..self.module.functions.len() as u32;
-        self.planned.plan.added_copies() == 0
+        (self.planned.slice.changes().iter()).all(|it| it.versions.len() == 1)
             && !self.replaces_shims
             && self.scopes.is_none()
             && indices.all(|it| self.template(it).holes().next().is_none())
@@ -81,10 +73,8 @@ impl<'m> FunctionWriter<'m> {
     pub fn template(&self, index: u32) -> Template {
         let function = &self.module.functions[index as usize];
         let copies = self.planned.versions(index);
-        let mut routed: Vec<_> = copies
-            .iter()
-            .flat_map(CopyPlan::routes)
-            .map(|route| route.call)
+        let mut routed: Vec<_> = (copies.iter().flat_map(|it| &it.redirects))
+            .map(|it| (it.call, !self.symbols.is_checked(it)))
             .collect();
         routed.sort_unstable();
         let mut template = Template::new(function.span);
@@ -99,14 +89,14 @@ impl<'m> FunctionWriter<'m> {
                 template.replace(call.callee, Hole::ShimCallee(at));
                 template.insert(call.arguments.end, Hole::ShimHeap(at));
             }
-            let Some(id) = self.sites.id_of[at] else {
-                continue;
-            };
-            if self.sites.allocates(id) {
-                self.add_hint_holes(at, self.sites.ends_context[id.index()], &mut template);
-            } else if !goes_to_runtime && routed.binary_search(&id).is_ok() {
+            let route = routed.get(routed.partition_point(|it| it.0 < call_index(at)));
+            if let Some(ends_context) = self.planned.ends_context(at) {
+                self.add_hint_holes(at, ends_context, &mut template);
+            } else if let Some(&(_, is_plain)) =
+                route.filter(|it| it.0 == call_index(at) && !goes_to_runtime)
+            {
                 template.replace(call.callee, Hole::Callee(at));
-                if call.target == Target::Pointer {
+                if !is_plain {
                     template.insert(call.start, Hole::Promotion(at));
                     if let Some(callees) = call.callees {
                         template.replace(callees.span, Hole::Callees(at));
@@ -121,7 +111,8 @@ impl<'m> FunctionWriter<'m> {
         let call = &self.module.calls[at];
         // A hint that the programmer wrote as an argument has no attribute, and stays.
         let outdated = call.memprof.is_some()
-            || (self.sites.is_of_profile && self.module.memprof_attribute(call).is_some());
+            || (self.planned.slice.is_of_profile()
+                && self.module.memprof_attribute(call).is_some());
         let hinted =
             ends_context || (self.hints.lowers(call) && self.planned.settled_hint(call).is_some());
         if hinted || outdated {
@@ -143,7 +134,7 @@ impl<'m> FunctionWriter<'m> {
         {
             for copy in 0..copies.len() as u32 {
                 let mut name = Vec::new();
-                self.write_symbol(index, copy, &mut name);
+                (self.symbols).write(Home::Here(FunctionIndex::new(index)), copy, &mut name);
                 out.buffer
                     .extend(replacement.shim_definition(&name).bytes());
             }
@@ -202,11 +193,16 @@ impl<'m> FunctionWriter<'m> {
         template.render(module.text, out, |hole, replaced, out| match hole {
             Hole::Nothing => {}
             Hole::Literal(text) => out.extend_from_slice(text.as_bytes()),
-            Hole::Symbol => self.write_symbol(version.function, version.number, out),
-            Hole::Suffix => self.write_suffix(version.function, version.number, out),
+            Hole::Define if version.plan.is_shared => out.extend_from_slice(b"define hidden"),
+            Hole::Define => out.extend_from_slice(b"define internal"),
+            Hole::Symbol => self.symbols.write(version.home(), version.number, out),
+            Hole::Suffix => self
+                .symbols
+                .write_suffix(version.function, version.number, out),
             Hole::LinkageName => {
                 out.extend([b"linkageName: \"", module.symbol_of(version.function).name].concat());
-                self.write_suffix(version.function, version.number, out);
+                self.symbols
+                    .write_suffix(version.function, version.number, out);
                 out.extend_from_slice(b"\", ");
             }
             Hole::Node(position) => {
@@ -230,15 +226,15 @@ impl<'m> FunctionWriter<'m> {
                 out.extend(argument.unwrap_or_default().bytes());
             }
             Hole::Promotion(at) => self.write_promotion(at, version, out),
-            Hole::Callee(at) => match (self.routes(at, version), module.calls[at].target) {
-                ([], _) => out.extend_from_slice(replaced),
-                (routes, Target::Pointer) => {
-                    out.extend(value(version, "to", at, routes.len() - 1).bytes())
+            Hole::Callee(at) => match self.redirects(at, version).enumerate().last() {
+                None => out.extend_from_slice(replaced),
+                Some((step, last)) if self.symbols.is_checked(last) => {
+                    out.extend(value(version, "to", at, step).bytes())
                 }
-                ([route, ..], _) => self.write_symbol(route.callee.index() as u32, route.copy, out),
+                Some((_, only)) => self.symbols.write(only.callee, only.copy, out),
             },
             // `!callees` promises that the call reaches nothing else.
-            Hole::Callees(at) if self.routes(at, version).is_empty() => {
+            Hole::Callees(at) if self.redirects(at, version).next().is_none() => {
                 out.extend_from_slice(replaced)
             }
             Hole::Callees(_) => {}
@@ -257,15 +253,20 @@ impl<'m> FunctionWriter<'m> {
     /// Appends the declarations and attribute groups that the functions need.
     pub fn finish(&self, out: &mut Vec<u8>) {
         self.hints.finish(out);
+        self.symbols.finish(out);
         if self.replaces_shims {
             out.extend(Replacement::declarations().bytes());
-        } else if self.scopes.is_some() {
-            out.extend(scopes::DECLARATION.bytes());
         }
+        out.extend(self.scopes.iter().flat_map(|it| it.declaration().bytes()));
     }
 
-    fn routes<'v>(&self, at: usize, version: &Version<'v>) -> &'v [Route] {
-        self.planned.routes(at, version.plan)
+    fn redirects<'a>(
+        &'a self,
+        at: usize,
+        version: &Version<'a>,
+    ) -> impl Iterator<Item = &'a Redirect> {
+        let all = version.plan.redirects_of(call_index(at)).iter();
+        all.filter(|it| !self.symbols.is_checked(it) || self.symbols.can_compare(it))
     }
 
     /// Swaps the pointer for a copy's if it equals the original's. The call itself stays one
@@ -273,36 +274,18 @@ impl<'m> FunctionWriter<'m> {
     fn write_promotion(&self, at: usize, version: &Version<'_>, out: &mut Vec<u8>) {
         let pointer = self.module.slice(self.module.calls[at].callee);
         let mut fallback = pointer.to_vec();
-        for (step, route) in self.routes(at, version).iter().enumerate() {
-            let callee = route.callee.index() as u32;
+        for (step, route) in self.redirects(at, version).enumerate() {
             let (test, chosen) = (
                 value(version, "is", at, step),
                 value(version, "to", at, step),
             );
             out.extend([test.as_bytes(), b" = icmp eq ptr ", pointer, b", "].concat());
-            self.write_symbol(callee, 0, out);
+            self.symbols.write_original(route.callee, out);
             out.extend(format!("\n  {chosen} = select i1 {test}, ptr ").bytes());
-            self.write_symbol(callee, route.copy, out);
+            self.symbols.write(route.callee, route.copy, out);
             out.extend([b", ptr ", &fallback[..], b"\n  "].concat());
             fallback = chosen.into_bytes();
         }
-    }
-
-    fn write_symbol(&self, function: u32, copy: u32, out: &mut Vec<u8>) {
-        let token = self.names[function as usize];
-        if copy == 0 {
-            return out.extend_from_slice(token);
-        }
-        let quoted = token.ends_with(b"\"") || token.get(1).is_some_and(u8::is_ascii_digit);
-        out.extend_from_slice(if quoted { b"@\"" } else { b"@" });
-        out.extend_from_slice(bare(token));
-        self.write_suffix(function, copy, out);
-        out.extend(quoted.then_some(b'"'));
-    }
-
-    fn write_suffix(&self, function: u32, copy: u32, out: &mut Vec<u8>) {
-        out.extend_from_slice(b".memprof.");
-        push_number(out, self.name_offsets[function as usize] + u64::from(copy));
     }
 }
 

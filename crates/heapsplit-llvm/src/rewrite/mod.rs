@@ -3,6 +3,7 @@
 mod copy;
 mod function;
 mod hints;
+mod names;
 mod output;
 mod planned;
 mod scopes;
@@ -11,12 +12,13 @@ mod template;
 use std::io::{self, Write};
 
 use function::FunctionWriter;
-use heapsplit_decide::Decision;
+use heapsplit_decide::{Decision, Slice};
 use heapsplit_graph::Plan;
 use output::Output;
 use planned::Planned;
 use template::Hole;
 
+use crate::linked::Surroundings;
 use crate::scan::content_start;
 use crate::text::Span;
 use crate::{Delivery, Module, Settings, Sites};
@@ -53,12 +55,37 @@ impl Module<'_> {
         if !sites.seem_made_for(self) {
             return Err(refused("the sites were matched in another module"));
         }
-        self.write_plan(
-            sites,
-            plan,
-            &self.guessed_settings().delivery(delivery),
-            &mut out,
-        )
+        self.write_plan(sites, plan, &Settings::new().delivery(delivery), &mut out)
+    }
+
+    /// Does the same as [`apply`](Self::apply), for one module of several. A copy that another
+    /// module calls is hidden, and the copies that this one calls are declared.
+    ///
+    /// Compare the [slice's digest](Slice::digest) with the module's first. Only their shapes are
+    /// compared here.
+    ///
+    /// # Errors
+    /// If writing fails, or if the slice does not fit the module.
+    pub fn apply_slice(
+        &self,
+        slice: &Slice,
+        settings: &Settings,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        let runtime = (settings.delivery == Delivery::Runtime)
+            .then(|| Surroundings::of_whole(self, &crate::Allocators::new()));
+        self.write_slice(slice, settings.delivery, runtime.as_ref(), &mut out)
+    }
+
+    /// The same with [`Delivery::Runtime`], for a module whose program is known.
+    #[doc(hidden)]
+    pub fn write_split(
+        &self,
+        slice: &Slice,
+        surroundings: &Surroundings,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        self.write_slice(slice, Delivery::Runtime, Some(surroundings), &mut out)
     }
 
     fn write_plan(
@@ -70,15 +97,20 @@ impl Module<'_> {
     ) -> io::Result<()> {
         plan.check_fits(&sites.program)
             .map_err(|fault| refused(format!("the plan does not fit this module: {fault}")))?;
-        if settings.delivery == Delivery::Runtime {
-            self.check_has_no_runtime()?;
-        }
-        let planned = Planned {
-            module: self,
-            sites,
-            plan,
-        };
-        self.write_functions(FunctionWriter::new(planned, settings), out)
+        self.apply_slice(&sites.slice(plan), settings, out)
+    }
+
+    fn write_slice(
+        &self,
+        slice: &Slice,
+        delivery: Delivery,
+        runtime: Option<&Surroundings>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        runtime.map_or(Ok(()), |it| self.check_can_be_tied(it))?;
+        let planned = Planned::new(self, slice)
+            .ok_or_else(|| refused("the slice was made for another module"))?;
+        self.write_functions(FunctionWriter::new(&planned, delivery, runtime), out)
     }
 
     /// Has `writer` write each function, and copies the text between them.

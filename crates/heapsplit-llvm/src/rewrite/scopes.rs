@@ -3,20 +3,21 @@
 //! The runtime's `malloc` reads it, so one mechanism serves `malloc`, `operator new` and whatever a
 //! shared library allocates. It is 0 whenever the module's own code runs: it is cleared after the
 //! call, wherever unwinding or `longjmp` lands, and for the length of a callback.
+//!
+//! A shared library is planned without its callers, who may know more. So there the scope goes back
+//! to what the caller had set.
 
-use heapsplit_graph::CopyPlan;
+use heapsplit_decide::{Home, Version};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::planned::Planned;
+use super::planned::{Planned, call_index};
 use super::template::push_number;
-use crate::Allocators;
 use crate::allocators::is_built_in;
 use crate::instrument::blocks::{self, Block};
 use crate::instrument::reach::Reach;
+use crate::instrument::shims::Replacement;
+use crate::linked::Surroundings;
 use crate::module::Call;
-
-pub(super) const DECLARATION: &str =
-    "@heapsplit_scope = external hidden thread_local(localexec) global i64\n";
 
 /// An instruction that is added to a function.
 #[derive(Clone, Copy)]
@@ -54,44 +55,64 @@ impl Steps {
     }
 }
 
-/// What the steps of any one function depend on in the rest of the module.
+/// What the steps of any one function depend on in the rest of the program.
 pub(super) struct Scopes<'m> {
-    planned: Planned<'m>,
-    reach: Reach,
-    /// Whether some hinted call enters a library, which may then call the module.
+    planned: &'m Planned<'m>,
+    reach: Reach<'m>,
+    /// Whether some hinted call enters a library, which may then call the program.
     may_call_back: bool,
     /// The versions, as (function, copy), that run before there are thread-local variables.
     early: FxHashSet<(u32, u32)>,
 }
 
 impl<'m> Scopes<'m> {
-    /// `None` if no call is hinted, so that no scope is needed.
-    pub fn new(planned: Planned<'m>) -> Option<Self> {
-        let module = planned.module;
-        let mut hinted = (0..module.functions.len() as u32)
+    /// `None` if no call of the program is hinted in this way, so that no scope is needed.
+    pub fn new(planned: &'m Planned<'m>, surroundings: &'m Surroundings) -> Option<Self> {
+        let (module, slice) = (planned.module, planned.slice);
+        surroundings.tie.uses_malloc.then_some(())?;
+        let copy_reached = |at: usize, copy: u32| {
+            let version = (planned.versions(module.calls[at].function)).get(copy as usize);
+            let redirect = version.and_then(|it| it.redirects_of(call_index(at)).first());
+            let here = redirect.filter(|it| matches!(it.callee, Home::Here(_)));
+            here.map_or(0, |it| it.copy)
+        };
+        let reach = Reach::new(module, surroundings);
+        let mut scopes = Self {
+            may_call_back: slice.program_hints_library_calls(),
+            early: reach.run_by_resolvers(|it| planned.versions(it).len(), copy_reached),
+            planned,
+            reach,
+        };
+        let own: Vec<_> = (0..module.functions.len() as u32)
             .flat_map(|function| {
                 planned
                     .versions(function)
                     .iter()
                     .map(move |it| (function, it))
             })
-            .flat_map(|(function, version)| hinted_calls(planned, function, version))
-            .peekable();
-        hinted.peek()?;
-        let reach = Reach::new(module, &Allocators::new());
-        let copy_reached = |at: usize, copy: u32| {
-            let version = planned
-                .versions(module.calls[at].function)
-                .get(copy as usize);
-            let route = version.and_then(|it| planned.routes(at, it).first());
-            route.map_or(0, |it| it.copy)
-        };
-        Some(Self {
-            may_call_back: hinted.any(|(call, _)| !reach.calls_allocator(call)),
-            early: module.run_by_resolvers(copy_reached),
-            planned,
-            reach,
-        })
+            .flat_map(|(function, version)| scopes.hinted_calls(function, version))
+            .collect();
+        scopes.may_call_back |= own.iter().any(|it| !scopes.reach.calls_allocator(it.0));
+        (slice.program_has_hints() || !own.is_empty()).then_some(scopes)
+    }
+
+    pub fn declaration(&self) -> &'static str {
+        match self.reach.tie().is_library {
+            true => "@heapsplit_scope = external thread_local global i64\n",
+            false => "@heapsplit_scope = external dso_local thread_local(localexec) global i64\n",
+        }
+    }
+
+    /// The calls of one version that name a heap, each with its number.
+    fn hinted_calls(&self, function: u32, version: &Version) -> Vec<(&'m Call, u8)> {
+        let (planned, module) = (self.planned, self.planned.module);
+        let positions = module.functions[function as usize].calls.clone();
+        let calls = positions.map(|at| (&module.calls[at], planned.heap(at, version)));
+        let takes_argument =
+            |call| self.reach.tie().replaces_shims && Replacement::for_call(module, call).is_some();
+        // Nothing can follow a `musttail` call, so its scope could not be cleared.
+        (calls.filter(|&(call, heap)| heap != 0 && !call.must_tail && !takes_argument(call)))
+            .collect()
     }
 
     /// The steps of the function's original, and then of each copy.
@@ -102,19 +123,29 @@ impl<'m> Scopes<'m> {
             return Vec::new();
         }
         let blocks = blocks::read(module, function);
-        let steps = |(version, copy): (&CopyPlan, u32)| {
+        let steps = |(version, copy): (&Version, u32)| {
             let mut steps = Vec::new();
             if self.early.contains(&(function, copy)) {
                 return Steps(steps);
             }
             // No library can call a copy, since its address is never handed out.
-            let is_shielded =
-                copy == 0 && self.may_call_back && self.reach.is_callback(module, function);
-            let is_restored = is_shielded && !self.reach.jumps.any_in(module, function);
-            if is_shielded {
-                shield(&blocks, is_restored, &mut steps);
+            let is_shielded = copy == 0 && self.may_call_back && self.is_called_back(function);
+            let is_restored = is_shielded && !self.reach.has_jumps(function);
+            let hinted = self.hinted_calls(function, version);
+            let inherits = self.reach.tie().is_library && !is_shielded && !hinted.is_empty();
+            let opening = [
+                (is_restored || inherits).then_some(Step::Save),
+                is_shielded.then_some(Step::Set(0)),
+            ];
+            if let Some(first) = blocks.first().and_then(|entry| entry.body().next()) {
+                steps.extend(opening.into_iter().flatten().map(|it| (first.start, it)));
             }
-            self.surround_calls(function, version, &blocks, &mut steps);
+            let clearing = if inherits {
+                Step::Restore
+            } else {
+                Step::Set(0)
+            };
+            self.surround_calls(function, (&hinted, clearing), &blocks, &mut steps);
             if is_restored {
                 restore(&blocks, &mut steps);
             }
@@ -125,17 +156,23 @@ impl<'m> Scopes<'m> {
         versions.iter().zip(0..).map(steps).collect()
     }
 
+    /// Whether a library's scope must be kept out of the function. What a shared library merely
+    /// exports takes its caller's.
+    fn is_called_back(&self, function: u32) -> bool {
+        self.reach.is_callback(function)
+            && (!self.reach.tie().is_library || self.reach.is_address_taken(function))
+    }
+
     /// Sets the scope before each hinted call, and clears it wherever control can go on from one.
     fn surround_calls(
         &self,
         function: u32,
-        version: &CopyPlan,
+        (hinted, clearing): (&[(&Call, u8)], Step),
         blocks: &[Block<'m>],
         steps: &mut Vec<(u32, Step)>,
     ) {
         let module = self.planned.module;
-        let hinted = hinted_calls(self.planned, function, version);
-        let hinted: FxHashMap<_, _> = hinted.map(|(call, heap)| (call.start, heap)).collect();
+        let hinted: FxHashMap<_, _> = hinted.iter().map(|it| (it.0.start, it.1)).collect();
         let calls = &module.calls[module.functions[function as usize].calls.clone()];
         let returns_twice = |call: &&Call| {
             let mut attributes = module.attribute_tokens(call.attributes);
@@ -159,34 +196,12 @@ impl<'m> Scopes<'m> {
                     .iter()
                     .any(|it| it.opcode == b"landingpad");
             for instruction in block.body() {
-                let heap = hinted
-                    .get(&instruction.start)
-                    .copied()
-                    .or(clear.then_some(0));
-                steps.extend(heap.map(|it| (instruction.start, Step::Set(it))));
+                let setting = hinted.get(&instruction.start).map(|&it| Step::Set(it));
+                let step = setting.or(clear.then_some(clearing));
+                steps.extend(step.map(|it| (instruction.start, it)));
                 clear = needs_clearing(instruction.start);
             }
         }
-    }
-}
-
-/// The calls of one version that name a heap, each with its number.
-fn hinted_calls<'m>(
-    planned: Planned<'m>,
-    function: u32,
-    version: &CopyPlan,
-) -> impl Iterator<Item = (&'m Call, u8)> {
-    let positions = planned.module.functions[function as usize].calls.clone();
-    let calls = positions.map(move |at| (&planned.module.calls[at], planned.heap(at, version)));
-    // Nothing can follow a `musttail` call, so its scope could not be cleared.
-    calls.filter(|&(call, heap)| heap != 0 && !call.must_tail)
-}
-
-/// Keeps a library's scope out of a function that it calls.
-fn shield(blocks: &[Block<'_>], save: bool, steps: &mut Vec<(u32, Step)>) {
-    if let Some(first) = blocks.first().and_then(|entry| entry.body().next()) {
-        steps.extend(save.then_some((first.start, Step::Save)));
-        steps.push((first.start, Step::Set(0)));
     }
 }
 

@@ -6,6 +6,8 @@ use crate::text::Span;
 pub(super) enum Hole {
     Nothing,
     Literal(&'static str),
+    /// The word `define`, and the copy's linkage.
+    Define,
     /// The copy's symbol.
     Symbol,
     /// What the copy's name adds to the original's.

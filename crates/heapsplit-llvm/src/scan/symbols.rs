@@ -16,6 +16,7 @@ impl<'t> Scanner<'t> {
                 name,
                 token,
                 definition: Definition::Missing,
+                signature: Span::default(),
                 linkage: Linkage::External,
                 dso_local: false,
                 in_comdat: false,
@@ -46,8 +47,14 @@ impl<'t> Scanner<'t> {
                 b"(" => self.comdat_name(at + 2),
                 _ => bare(self.word(name)),
             });
+        let parameters = (self.word(name + 1) == b"(").then(|| &self.tokens[name + 2..]);
+        let close = parameters.and_then(|it| it.iter().find(|token| token.depth == 0));
         let symbol = &mut self.module.symbols[id as usize];
         symbol.definition = definition;
+        symbol.signature = close.map_or(Span::default(), |it| Span {
+            start: self.tokens[0].span.start,
+            end: it.span.end,
+        });
         self.comdat_members
             .extend(comdat.map(|comdat| (id, comdat)));
         for token in self

@@ -70,6 +70,12 @@ impl Summariser<'_> {
             if may_be_imported && symbol.address_taken {
                 self.import(id);
             }
+            if let (Definition::Alias(_), Some(function)) =
+                (symbol.definition, self.module.function_behind(id))
+                && symbol.linkage != Linkage::Local
+            {
+                (self.summary).add_alias(unescape(symbol.name), FunctionIndex::new(function));
+            }
         }
     }
 
@@ -88,6 +94,8 @@ impl Summariser<'_> {
             _ if module.is_interposable(symbol) => decide::Linkage::Interposable,
             Linkage::Local => decide::Linkage::Local,
             Linkage::Replaceable => decide::Linkage::Replaceable,
+            Linkage::Hidden => decide::Linkage::Hidden,
+            Linkage::Preemptible => decide::Linkage::Preemptible,
             Linkage::External | Linkage::Interposable => decide::Linkage::Exported,
         };
         let mut described =

@@ -24,6 +24,7 @@ mod arena;
 mod contexts;
 mod header;
 mod scratch;
+mod tables;
 
 mod live;
 mod shadow;

@@ -1,7 +1,7 @@
 //! What the probes in an instrumented module call. `heapsplit-llvm` declares these in `probes.ll`.
 
 use crate::thread::{self, Recording, Slot};
-use crate::{arena, clock, resident, shadow, start, unseen};
+use crate::{arena, clock, resident, shadow, start, tables, unseen};
 
 /// A copy counts as one step of work for this many bytes.
 const BYTES_PER_STEP: usize = 64;
@@ -86,4 +86,22 @@ extern "C" fn heapsplit_record_hand(code: usize, pointer: usize) {
     if arena::contains(pointer, 1) {
         unseen::hand(code, pointer);
     }
+}
+
+/// A library with probes calls this before its own constructors.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn heapsplit_record_loaded(
+    code: &[usize; 2],
+    first: *mut tables::Record,
+    end: *mut tables::Record,
+) {
+    start::start();
+    unseen::add_probed(*code);
+    // SAFETY: the library passes its own records, from inside the loader.
+    unsafe { tables::add_library(first, end) };
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn heapsplit_record_unloaded(code: &[usize; 2]) {
+    unseen::remove_probed(*code);
 }

@@ -19,6 +19,9 @@ const UNSEEN: u64 = 1 << 31;
 
 #[unsafe(export_name = "heapsplit_record_shadow")]
 static SHADOW: AtomicPtr<AtomicU64> = AtomicPtr::new(core::ptr::null_mut());
+/// What a shared library's probes keep of a cell's index.
+#[unsafe(export_name = "heapsplit_record_mask")]
+static MASK: usize = CELLS - 1;
 #[unsafe(export_name = "heapsplit_record_window")]
 static WINDOW_BIT: AtomicU64 = AtomicU64::new(1 << WINDOWS);
 

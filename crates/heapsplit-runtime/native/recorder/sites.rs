@@ -1,21 +1,19 @@
-//! Turning a context back into frames, by the instrumented module's table of call sites.
+//! Turning a context back into frames, by the instrumented modules' tables of call sites.
 
 use alloc::vec::Vec;
 
 use heapsplit_codec::{Frame, SiteTable, Tally};
 
-use crate::contexts;
+use crate::{contexts, tables};
 
 /// A stack is cut after this many calls, or a deep recursion would take quadratic space.
 const MAX_CALLS: usize = 2048;
 
-unsafe extern "C" {
-    /// From the instrumented module.
-    static heapsplit_record_sites: u8;
-    static heapsplit_record_sites_size: usize;
-}
+/// From the highest numbers down.
+pub struct Sites(Vec<ModuleSites>);
 
-pub struct Sites {
+struct ModuleSites {
+    before: u32,
     table: SiteTable<'static>,
     /// For each frame of the table, its index in the profile, once it is used.
     indexes: Vec<Option<u32>>,
@@ -23,19 +21,26 @@ pub struct Sites {
 
 impl Sites {
     pub fn read() -> Result<Self, heapsplit_codec::Error> {
-        // SAFETY: the module defines the table and its size together.
-        let table = SiteTable::read(unsafe {
-            core::slice::from_raw_parts(
-                &raw const heapsplit_record_sites,
-                heapsplit_record_sites_size,
-            )
-        })?;
-        let indexes = alloc::vec![None; table.frames.len()];
-        Ok(Self { table, indexes })
+        let modules = tables::all().map(|it| {
+            let table = SiteTable::read(it.bytes)?;
+            Ok(ModuleSites {
+                before: it.before as u32,
+                indexes: alloc::vec![None; table.frames.len()],
+                table,
+            })
+        });
+        modules.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The position of the module that has a site, and the site's number there.
+    fn find(&self, number: u32) -> Option<(usize, u32)> {
+        let at = self.0.partition_point(|it| it.before >= number);
+        Some((at, number - self.0.get(at)?.before))
     }
 
     pub fn ends_in_library(&self, context: u32) -> bool {
-        let site = contexts::split(context).and_then(|(_, site)| self.table.site(site));
+        let found = contexts::split(context).and_then(|(_, site)| self.find(site));
+        let site = found.and_then(|(at, number)| self.0[at].table.site(number));
         site.is_some_and(|it| it.enters_library)
     }
 
@@ -51,9 +56,12 @@ impl Sites {
             let Some((parent, site)) = contexts::split(context) else {
                 break;
             };
-            for &frame in self.table.site(site).iter().flat_map(|it| &it.frames) {
-                let intern = || profile.intern(self.table.frames[frame as usize]);
-                stack.push(*self.indexes[frame as usize].get_or_insert_with(intern));
+            if let Some((at, number)) = self.find(site) {
+                let ModuleSites { table, indexes, .. } = &mut self.0[at];
+                for &frame in table.site(number).iter().flat_map(|it| &it.frames) {
+                    let intern = || profile.intern(table.frames[frame as usize]);
+                    stack.push(*indexes[frame as usize].get_or_insert_with(intern));
+                }
             }
             context = parent;
         }

@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use crate::common::{mimalloc, run_first, run_from, standstill, sys};
 use crate::{
     arena, census, clock, contexts, ending, falls, header, lock, resident, scratch, shadow,
-    signals, snapshots, space, thread, totals, unseen,
+    signals, snapshots, space, tables, thread, totals, unseen,
 };
 
 static STARTED: AtomicBool = AtomicBool::new(false);
@@ -27,6 +27,7 @@ pub fn start() {
     totals::start();
     census::start();
     scratch::start();
+    tables::start();
     unseen::start();
     ending::note_process();
     // After mimalloc's handlers, so that threads stop before its locks are taken.

@@ -25,6 +25,8 @@ const SYSTEM_LIBRARIES: [&str; 10] = [
     "libc++.so",
     "libc++abi.so",
 ];
+/// Any further recorded library counts as one with no probes.
+const MOST_PROBED: usize = 256;
 const MOST_PENDING: usize = 1 << 30;
 
 type Bounds = [AtomicUsize; 2];
@@ -34,6 +36,10 @@ type Bounds = [AtomicUsize; 2];
 static OWN_CODE: Bounds = [const { AtomicUsize::new(0) }; 2];
 static SYSTEM_CODE: [Bounds; SYSTEM_LIBRARIES.len()] =
     [const { [const { AtomicUsize::new(0) }; 2] }; _];
+/// The code of the libraries that have probes. A free entry is empty.
+static PROBED_CODE: [Bounds; MOST_PROBED] = [const { [const { AtomicUsize::new(0) }; 2] }; _];
+/// How many of those entries have ever been used.
+static PROBED_COUNT: AtomicUsize = AtomicUsize::new(0);
 /// The blocks that are marked but not yet searched. Only the holder of the lock uses it.
 static PENDING: AtomicPtr<Range<usize>> = AtomicPtr::new(null_mut());
 
@@ -85,11 +91,26 @@ unsafe extern "C" fn note_library(
     0
 }
 
-/// Notes that `code`, which has no probes, is given a pointer.
+/// Notes that a library with probes has been loaded. The loader does that for one at a time.
+pub fn add_probed([start, end]: [usize; 2]) {
+    if let Some(free) = PROBED_CODE.iter().position(|it| it[1].load(Relaxed) == 0) {
+        PROBED_CODE[free][0].store(start, Relaxed);
+        PROBED_CODE[free][1].store(end, Relaxed);
+        PROBED_COUNT.fetch_max(free + 1, Relaxed);
+    }
+}
+
+pub fn remove_probed([start, _]: [usize; 2]) {
+    let entries = PROBED_CODE.iter().filter(|it| it[0].load(Relaxed) == start);
+    entries.for_each(|it| it[1].store(0, Relaxed));
+}
+
+/// Notes that `code`, which is not the caller's own, is given a pointer.
 pub fn hand(code: usize, pointer: usize) {
     let holds_code =
         |[start, end]: &Bounds| (start.load(Relaxed)..end.load(Relaxed)).contains(&code);
-    if !SYSTEM_CODE.iter().any(holds_code)
+    let probed = &PROBED_CODE[..PROBED_COUNT.load(Relaxed)];
+    if !SYSTEM_CODE.iter().chain(probed).any(holds_code)
         && let Some(block) = unmarked_block_around(pointer)
     {
         lock::with(|| mark_all_from(block));

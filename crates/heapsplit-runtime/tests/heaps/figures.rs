@@ -65,7 +65,6 @@ fn a_rust_program_gets_the_figures_and_the_same_limits_as_from_glibc() {
         include_str!("programs/figures.rs"),
     )
     .unwrap();
-    fs::write(folder.path().join("sites.c"), crate::empty_table_of_sites()).unwrap();
     for (runtime, heap) in [(Runtime::Heaps, "cold"), (Runtime::Recorder, "not-cold")] {
         fs::write(
             folder.path().join("runtime.o"),
@@ -76,7 +75,7 @@ fn a_rust_program_gets_the_figures_and_the_same_limits_as_from_glibc() {
             "main.rs",
             "-L.",
             "--extern=heapsplit_heaps",
-            "-Clink-args=runtime.o sites.c -lc",
+            "-Clink-args=runtime.o -lc",
         ]);
         let (out, _) = succeed(Command::new(folder.path().join("main")).current_dir(&folder));
         assert_eq!(out, format!("{heap}: 4 MiB live, 2 resident\n"));

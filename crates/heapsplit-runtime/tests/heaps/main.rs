@@ -39,8 +39,7 @@ impl Program {
         cc.args(flags.split(' ')).args(options);
         if let Some(runtime) = runtime {
             write("runtime.o", runtime.object(Language::C).unwrap());
-            write("sites.c", empty_table_of_sites().as_bytes());
-            cc.args(["runtime.o", "sites.c"]);
+            cc.arg("runtime.o");
         }
         succeed(cc.args(LINK_ARGUMENTS).current_dir(&folder));
         Self(folder)
@@ -77,17 +76,6 @@ impl Program {
                 .current_dir(&self.0),
         )
     }
-}
-
-/// What the recorder expects of an instrumented module.
-fn empty_table_of_sites() -> String {
-    let table = heapsplit_codec::SiteTable::default().encode();
-    let bytes: Vec<_> = table.iter().map(u8::to_string).collect();
-    format!(
-        "const unsigned char heapsplit_record_sites[] = {{{}}};\n\
-         const unsigned long heapsplit_record_sites_size = sizeof heapsplit_record_sites;\n",
-        bytes.join(",")
-    )
 }
 
 fn succeed(command: &mut Command) -> (String, String) {

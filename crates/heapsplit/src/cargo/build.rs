@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use heapsplit_build::cargo::Project;
+use heapsplit_build::cargo::{Kind, Project};
 
 use super::options::{CargoArgs, command_line};
 use super::profiles;
@@ -49,10 +49,14 @@ impl Common {
             [] => vec![profiles::to_use(project)],
             named => named.to_vec(),
         };
-        let record = format!(
-            "{} -- ARGUMENTS",
-            command_line("record", &self.cargo, project, &[])
-        );
+        let is_library = project.kind() == Kind::Library;
+        let record = command_line("record", &self.cargo, project, &[]);
+        let record = record
+            + if is_library {
+                " --no-run"
+            } else {
+                " -- ARGUMENTS"
+            };
         for path in &profiles {
             ensure!(
                 path.exists() || path == Path::new("-"),
@@ -66,6 +70,8 @@ impl Common {
             binaries: Vec::new(),
             allow_empty: false,
             is_on_our_heaps: true,
+            is_library,
+            is_reported: true,
             how_to_record: record,
         }))
     }
@@ -95,12 +101,16 @@ pub(super) fn run(Args { no_hints, common }: &Args) -> Result<()> {
             other => other?,
         };
         let next = command_line("compare", &common.cargo, &project, &common.profiles);
+        let is_library = project.kind() == Kind::Library;
         let program = Program::compile(project, &common.cargo)?;
         let linked = program.link(mode, "")?;
         linked.executable.keep_as(kept_as)?;
         program.print_messages(&linked.executable)?;
         match linked.stale {
             Some(warning) => tell(warning),
+            None if is_library => inform(
+                "Next, load it from a program that heapsplit built; any other works, with no hints",
+            ),
             None => inform(format_args!("Next, measure the gain: {next} -- ARGUMENTS")),
         }
         built += 1;

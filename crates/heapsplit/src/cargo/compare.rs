@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use heapsplit_build::cargo::Project;
 use heapsplit_build::compare::Contender;
 use heapsplit_report::Report;
@@ -62,6 +62,10 @@ pub(super) fn run(mut args: Args) -> Result<()> {
 }
 
 fn compare(args: &Args, json: Option<&Path>) -> Result<Comparison> {
+    ensure!(
+        !args.common.cargo.lib,
+        "a library cannot be run; give `heapsplit compare` the programs that load its builds"
+    );
     let project = Project::locate(args.common.cargo.selection())?;
     let mode = args.common.mode(&project)?;
     let program = Program::compile(project, &args.common.cargo)?;

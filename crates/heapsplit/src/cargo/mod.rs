@@ -1,5 +1,6 @@
 //! `cargo heapsplit`
 
+mod allocator;
 mod build;
 mod compare;
 mod options;

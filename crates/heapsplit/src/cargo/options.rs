@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use heapsplit_build::cargo::{Kind, Project, Selection, quoted};
+use heapsplit_build::jobs::Slots;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cargo")]
@@ -28,6 +29,9 @@ pub(super) struct CargoArgs {
     /// Build this benchmark
     #[arg(long, value_name = "NAME", group = "executable")]
     bench: Option<String>,
+    /// Build the library, as a cdylib
+    #[arg(long, group = "executable")]
+    pub lib: bool,
     /// Features to turn on, separated by commas or spaces
     #[arg(short = 'F', long, value_name = "LIST")]
     features: Vec<String>,
@@ -70,7 +74,7 @@ pub(super) struct CargoArgs {
     /// Build even if a package asks for a newer Rust
     #[arg(long)]
     ignore_rust_version: bool,
-    /// How many jobs cargo runs at once
+    /// How many jobs run at once
     #[arg(short, long, value_name = "N", allow_negative_numbers = true)]
     jobs: Option<String>,
     /// Print no progress, only results and warnings
@@ -114,8 +118,23 @@ impl CargoArgs {
             (Kind::Example, &self.example),
             (Kind::Test, &self.test),
             (Kind::Bench, &self.bench),
+            (Kind::Library, &self.lib.then(String::new)),
         ];
         (choices.into_iter()).find_map(|(kind, name)| Some((kind, name.clone()?)))
+    }
+
+    /// How many jobs the user allows. As in cargo, a negative number leaves that many cores free.
+    pub fn jobs(&self) -> Option<usize> {
+        let given = self
+            .jobs
+            .clone()
+            .or_else(|| std::env::var("CARGO_BUILD_JOBS").ok());
+        let count: isize = given?.parse().ok()?;
+        Some(
+            count
+                .try_into()
+                .unwrap_or_else(|_| Slots::cores().saturating_add_signed(count)),
+        )
     }
 
     /// Whether the user wants cargo's messages on standard output.
@@ -192,14 +211,17 @@ pub(super) fn command_line(
         ("manifest-path", cargo.manifest_path.as_ref().map(text)),
         ("target-dir", cargo.target_dir.as_ref().map(text)),
         ("package", cargo.package.clone()),
-        (kind.unwrap_or_default().name(), name),
+        (kind.unwrap_or_default().name(), name.filter(|_| !cargo.lib)),
         ("profile", cargo.profile.clone()),
     ];
     options.extend(profiles.iter().map(|it| ("use", Some(text(it)))));
     let words = (options.into_iter())
         .filter_map(|(option, value)| Some([format!("--{option}"), value?]))
         .flatten()
-        .chain(switches([("--workspace", cargo.workspace)]))
+        .chain(switches([
+            ("--lib", cargo.lib),
+            ("--workspace", cargo.workspace),
+        ]))
         .chain(cargo.features())
         .chain(cargo.settings());
     words.fold(format!("cargo heapsplit {subcommand}"), |line, word| {

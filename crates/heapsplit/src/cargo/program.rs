@@ -1,25 +1,23 @@
-//! A Rust program as an optimised module, and the executables made from it.
+//! A Rust program as optimised modules, and the executables made from them.
 
 use anyhow::{Context, Result};
-use heapsplit_build::cargo::{Artifact, Build, Executable, Project};
+use heapsplit_build::cargo::{Artifact, Build, Executable, Kind, Project};
+use heapsplit_build::jobs::Slots;
+use heapsplit_build::thin::Origin;
 use heapsplit_build::{Error, Llvm};
-use heapsplit_llvm::{Delivery, GlobalAllocator, Module, Settings, SourceLanguage};
-use heapsplit_profile::RustShim;
 use heapsplit_report::Stale;
-use heapsplit_runtime::{LINK_ARGUMENTS, Language};
 
+use super::allocator::Allocator;
 use super::options::CargoArgs;
-use crate::files::{self, Contents};
+use crate::files;
 use crate::messages::{progress, set_quiet, tell};
-use crate::pipeline::{Mode, Pipeline};
+use crate::pipeline::{Mode, Pipeline, Recipe};
 
 pub(super) struct Program {
     project: Project,
     build: Build,
-    llvm: Llvm,
-    /// The optimised module.
-    text: Contents,
-    allocator: GlobalAllocator,
+    pipeline: Pipeline,
+    allocator: Allocator,
     wants_json: bool,
 }
 
@@ -32,13 +30,14 @@ impl Program {
     /// Runs cargo, optimises what it made, and readies that for our heaps.
     pub fn compile(project: Project, args: &CargoArgs) -> Result<Self> {
         let mut program = Self::compile_as_it_is(project, args)?;
-        (program.text, program.allocator) = on_our_heaps(program.text)?;
+        program.allocator.give_way(&mut program.pipeline)?;
         Ok(program)
     }
 
     /// The same, but the program keeps its allocator, whichever that is.
     pub fn compile_as_it_is(project: Project, args: &CargoArgs) -> Result<Self> {
         set_quiet(args.quiet);
+        let slots = Slots::from_environment(args.jobs())?;
         let build = Build::run(&project).inspect_err(|error| {
             if let (Error::Cargo { messages, .. }, true) = (error, args.wants_json()) {
                 _ = files::print(|out| out.write_all(messages));
@@ -49,15 +48,23 @@ impl Program {
                 "warning: -C{option} has no effect, since heapsplit generates the program's code itself"
             ));
         }
-        let llvm = Llvm::for_rust()?;
-        let text = optimised(&project, &build, &llvm)?;
+        let mut inputs = build.inputs()?;
+        let has_c = inputs.modules().any(|it| it.origin == Origin::Clang);
+        let is_library = project.kind() == Kind::Library;
+        let recipe = Recipe {
+            name: project.name().to_owned(),
+            level: build.capture().level().to_owned(),
+            is_library,
+            hints_library_calls: has_c,
+            keeps_tcmalloc: false,
+        };
+        let pipeline = Pipeline::optimise(recipe, inputs, Llvm::for_rust()?, slots)?;
         Ok(Self {
             wants_json: args.wants_json(),
+            allocator: Allocator::of(&pipeline, has_c, is_library)?,
             project,
             build,
-            llvm,
-            text,
-            allocator: GlobalAllocator::Default,
+            pipeline,
         })
     }
 
@@ -68,37 +75,29 @@ impl Program {
 
     /// Writes `target/heapsplit/NAME`, with `suffix` added to the name.
     pub fn link(&self, mut mode: Mode<'_>, suffix: &str) -> Result<Linked> {
-        let (capture, name) = (self.build.capture(), self.project.name());
-        let pipeline = Pipeline {
-            llvm: &self.llvm,
-            name,
-            settings: (Settings::new().language(SourceLanguage::Rust)).delivery(Delivery::Runtime),
-        };
-        if let (Mode::Use(split), GlobalAllocator::Foreign(_)) = (&mut mode, &self.allocator) {
-            split.allow_empty = true;
+        if let Mode::Use(split) = &mut mode {
+            split.allow_empty |= self.allocator.is_out_of_reach();
         }
-        let language = match self.allocator {
-            GlobalAllocator::Wrapper { .. } => Language::C,
-            _ => Language::Rust,
-        };
+        let (language, tie) = self.allocator.tie(&mode);
         let runtime = (mode.runtime().object(language))
             .context("this heapsplit was not built for x86_64-unknown-linux-gnu")?;
-        let (code, stale) = pipeline.compile(&self.text, &mode)?;
-        let objects = ["program.o", "runtime.o"].map(|it| capture.folder().join(it));
-        files::write(&objects[0], |out| out.write_all(&code))?;
-        files::write(&objects[1], |out| out.write_all(runtime))?;
-        let path = self.project.output_folder().join(format!("{name}{suffix}"));
+        let mut compiled = self.pipeline.compile(&mode, tie)?;
+        compiled.objects.push(runtime.to_vec());
+        let path = self
+            .project
+            .output_folder()
+            .join(self.project.file_name() + suffix);
         // The sampler's addresses are looked up in the executable.
         let may_strip = !matches!(mode, Mode::Sample);
-        capture.link(
-            &[&objects[0], &objects[1]],
-            LINK_ARGUMENTS,
-            &path,
-            may_strip,
-        )?;
+        let objects = (&compiled.objects[..], language);
+        self.build
+            .link(self.pipeline.thin_link(), objects, &path, may_strip)?;
         let executable = Executable::new(&self.project, path, self.build.library_paths().to_vec());
         progress("Wrote", &executable);
-        Ok(Linked { executable, stale })
+        Ok(Linked {
+            executable,
+            stale: compiled.stale,
+        })
     }
 
     /// Passes on cargo's messages, if the user asked for them.
@@ -120,53 +119,4 @@ impl Program {
             built.library_paths,
         ))
     }
-}
-
-/// Optimising is the slowest step, so its result is kept until the program changes.
-fn optimised(project: &Project, build: &Build, llvm: &Llvm) -> Result<Contents> {
-    let capture = build.capture();
-    let text = (capture.folder()).join(format!("optimised-{}.ll", llvm.version()));
-    if !text.exists() {
-        let mut unit = capture.module(llvm, &RustShim::ALL.map(RustShim::name))?;
-        progress(
-            "Optimising",
-            format_args!("{} as one module", project.name()),
-        );
-        unit.verify()?;
-        unit.run_passes(&capture.passes())?;
-        unit.verify()?;
-        files::write(&text, |out| out.write_all(&unit.text()))?;
-    }
-    files::read(&text)
-}
-
-/// Says what becomes of the program's global allocator, and readies the module for that.
-fn on_our_heaps(text: Contents) -> Result<(Contents, GlobalAllocator)> {
-    let module = Module::parse(&text)?;
-    let allocator = module
-        .global_allocator()
-        .unwrap_or(GlobalAllocator::Default);
-    let own = "the program sets its own #[global_allocator]";
-    match &allocator {
-        GlobalAllocator::Default => {}
-        GlobalAllocator::Replaced(name) => tell(format_args!(
-            "note: {own}, {name}; heapsplit replaces it with its heaps, so its settings and statistics do not apply"
-        )),
-        GlobalAllocator::Foreign(name) => tell(format_args!(
-            "warning: {own}, {name}, which calls no allocator that heapsplit can stand in for; it keeps \
-             running, so nothing is split. Have it call `System`, or build without it"
-        )),
-        GlobalAllocator::Wrapper { name, under } => {
-            tell(format_args!(
-                "note: {own}, {name}; it keeps running, with heapsplit's heaps in place of {under}"
-            ));
-            if *under != "malloc" {
-                let mut rewritten = Vec::with_capacity(text.len());
-                module.write_without(under, &mut rewritten)?;
-                return Ok((Contents::Owned(rewritten), allocator));
-            }
-        }
-    }
-    drop(module);
-    Ok((text, allocator))
 }

@@ -58,6 +58,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
+    ensure!(
+        !args.cargo.lib || (args.no_run && !args.sampled),
+        "a library is recorded by the program that loads it; pass --no-run, and not --sampled"
+    );
     let project = Project::locate(args.cargo.selection())?;
     let next = command_line("build", &args.cargo, &project, args.output.as_slice());
     let output = (args.output.clone()).unwrap_or_else(|| profiles::to_record(&project));
@@ -78,7 +82,13 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let recorder = program.link(mode, suffix)?.executable;
     program.print_messages(&recorder)?;
     let project = program.into_project();
-    if args.no_run && args.sampled {
+    if args.cargo.lib {
+        inform(format_args!(
+            "Next, load {recorder} from a program that heapsplit built to record, and run that.\n\
+             Bring its profile here as {name}, then: {next}"
+        ));
+        return Ok(());
+    } else if args.no_run && args.sampled {
         inform(format_args!(
             "Next, run {recorder} anywhere: it writes to ./heapsplit.samples, or to ${SAMPLES_VARIABLE}.\n\
              Bring that folder here, then: heapsplit merge heapsplit.samples --binary {recorder} -o {name} && {next}"

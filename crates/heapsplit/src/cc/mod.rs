@@ -39,7 +39,7 @@ pub(crate) fn run(args: &Args, cxx: bool) -> Result<()> {
     let this = env::current_exe().context("cannot find heapsplit's own executable")?;
     // Dependency files name the header, so it needs a lasting place.
     let include = heapsplit_build::cache::install("heapsplit.h", HEADER.as_bytes());
-    let mut clang = toolchain.compiler(cxx, &args.arguments, &this, include.as_deref());
+    let mut clang = toolchain.compiler(cxx, &args.arguments, Some(&this), include.as_deref());
     let given: Vec<_> = env::args_os().skip(2).collect();
     let options = given[..given.len() - args.arguments.len()].iter();
     let options = options.flat_map(|it| [&[SEPARATOR], it.as_bytes()].concat());
@@ -49,7 +49,11 @@ pub(crate) fn run(args: &Args, cxx: bool) -> Result<()> {
 
 /// Links, if clang started this process as its linker.
 pub(crate) fn as_linker() -> Option<Result<()>> {
-    let options = env::var_os(OPTIONS_VARIABLE)?.into_vec();
+    // A launcher that runs a link's job on this machine passes the variable on.
+    let is_job = env::args_os().nth(1).is_some_and(|it| it == "job");
+    let options = env::var_os(OPTIONS_VARIABLE)
+        .filter(|_| !is_job)?
+        .into_vec();
     // The empty word before the first separator stands for the program's name.
     let words = options.split(|&byte| byte == SEPARATOR);
     let args = Args::parse_from(words.map(|word| OsString::from_vec(word.to_vec())));

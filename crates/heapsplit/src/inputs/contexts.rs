@@ -15,21 +15,36 @@ use crate::messages::tell;
 /// Where the contexts come from.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Profile")]
-pub(crate) struct ContextArgs {
+pub(crate) struct ProfileArgs {
     /// A heap profile in any supported format; several are summed [default: the module's annotations]
     #[arg(long = "profile", value_name = "FILE")]
     pub profiles: Vec<PathBuf>,
     /// A profiled program or shared library, or a folder of them; a raw profile needs one. Repeat it for more
     #[arg(long = "binary", value_name = "FILE", requires = "profiles")]
     pub binaries: Vec<PathBuf>,
-    /// Treat calls to this function as allocations too
-    #[arg(long = "allocator", value_name = "SYMBOL")]
-    pub allocators: Vec<String>,
     /// Succeed even if no context matches the module
     #[arg(long)]
     pub allow_empty: bool,
     #[command(flatten)]
     pub policy: PolicyArgs,
+}
+
+/// Which calls allocate.
+#[derive(clap::Args, Clone, Default)]
+pub(crate) struct AllocatorArgs {
+    /// Treat calls to this function as allocations too
+    #[arg(long = "allocator", value_name = "SYMBOL")]
+    allocators: Vec<String>,
+}
+
+/// Both, for the commands that take a whole program's module.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Profile")]
+pub(crate) struct ContextArgs {
+    #[command(flatten)]
+    allocators: AllocatorArgs,
+    #[command(flatten)]
+    pub source: ProfileArgs,
 }
 
 const NO_ANNOTATIONS: &str = "\
@@ -47,49 +62,75 @@ pub(crate) struct Inputs<'a> {
     profile: Option<Profile>,
 }
 
-impl ContextArgs {
-    /// `shows_places` says whether the command will show where calls stand in the source.
-    pub fn settings(&self, shows_places: bool) -> Settings {
-        let allocators = self
-            .allocators
-            .iter()
-            .fold(Allocators::new(), Allocators::with);
+impl AllocatorArgs {
+    pub fn settings(&self) -> Settings {
         Settings::new()
-            .allocators(allocators)
-            .detail(match self.profiles[..] {
-                [] if shows_places => Detail::Full,
-                [] => Detail::ForAnnotations,
-                _ => Detail::ForProfile,
-            })
+            .allocators((self.allocators.iter()).fold(Allocators::new(), Allocators::with))
     }
+}
 
+impl ProfileArgs {
     /// The options that say how to class the contexts. The allocator is not ours, so every heap is kept.
     pub fn options(&self) -> Options {
         self.policy.options().heaps(Heaps::All)
     }
 
-    /// Reads any profile, and checks that the options suit the module. `name` is what to call that.
-    pub fn read<'a>(&'a self, module: &'a Module<'a>, name: &'a str) -> Result<Inputs<'a>> {
-        for absent in self.allocators.iter().filter(|it| !module.has_symbol(it)) {
-            tell(format_args!(
-                "warning: {name} has no function {absent}; give --allocator its mangled name"
-            ));
-        }
-        let mut profile = None;
+    /// Reads the profile, or else checks that the program's annotations will do. `name` is what to call that.
+    pub fn read(
+        &self,
+        has_annotations: impl FnOnce() -> bool,
+        name: &str,
+    ) -> Result<Option<Profile>> {
         if !self.profiles.is_empty() {
-            profile = Some(read_profiles(&self.profiles, &self.binaries)?);
-        } else if !self.allow_empty && !module.has_annotations() {
+            return read_profiles(&self.profiles, &self.binaries).map(Some);
+        } else if !self.allow_empty && !has_annotations() {
             bail!("{name} {NO_ANNOTATIONS}");
         } else if self.policy != PolicyArgs::default() {
             tell(
                 "warning: annotations are classed already; the classifying options apply only with --profile",
             );
         }
+        Ok(None)
+    }
+
+    /// Fails if no context of the profile matches, unless that is allowed.
+    pub fn check(&self, matching: &Matching, has_locations: bool, name: &str) -> Result<()> {
+        match self.allow_empty {
+            true => Ok(()),
+            false => require_match(matching, has_locations, name),
+        }
+    }
+}
+
+impl ContextArgs {
+    /// `shows_places` says whether the command will show where calls stand in the source.
+    pub fn settings(&self, shows_places: bool) -> Settings {
+        self.allocators
+            .settings()
+            .detail(match self.source.profiles[..] {
+                [] if shows_places => Detail::Full,
+                [] => Detail::ForAnnotations,
+                _ => Detail::ForProfile,
+            })
+    }
+
+    /// Reads any profile, and checks that the options suit the module. `name` is what to call that.
+    pub fn read<'a>(&'a self, module: &'a Module<'a>, name: &'a str) -> Result<Inputs<'a>> {
+        for absent in self
+            .allocators
+            .allocators
+            .iter()
+            .filter(|it| !module.has_symbol(it))
+        {
+            tell(format_args!(
+                "warning: {name} has no function {absent}; give --allocator its mangled name"
+            ));
+        }
         Ok(Inputs {
             args: self,
             module,
             name,
-            profile,
+            profile: self.source.read(|| module.has_annotations(), name)?,
         })
     }
 }
@@ -107,9 +148,11 @@ impl Inputs<'_> {
     pub fn matching(self) -> Result<Matching> {
         let summaries = [self.summary(&self.args.settings(true))?];
         let matching = match &self.profile {
-            Some(it) => {
-                Matching::from_profile(summaries, it, &choose(it, &self.args.options()).types())
-            }
+            Some(it) => Matching::from_profile(
+                summaries,
+                it,
+                &choose(it, &self.args.source.options()).types(),
+            ),
             None => Matching::from_annotations(summaries),
         };
         let matching = matching.context(self.name.to_owned())?;
@@ -122,16 +165,13 @@ impl Inputs<'_> {
     }
 
     fn check(&self, matching: &Matching) -> Result<()> {
-        match self.args.allow_empty {
-            true => Ok(()),
-            false => require_match(matching, self.module, self.name),
-        }
+        (self.args.source).check(matching, self.module.has_locations(), self.name)
     }
 }
 
 /// Fails if there is a profile and none of its contexts matches.
-pub(crate) fn require_match(matching: &Matching, module: &Module<'_>, name: &str) -> Result<()> {
-    match why_nothing_matches(matching, module.has_locations()) {
+pub(crate) fn require_match(matching: &Matching, has_locations: bool, name: &str) -> Result<()> {
+    match why_nothing_matches(matching, has_locations) {
         Some(cause) => bail!("no context of the profile matches {name}: {cause}"),
         None => Ok(()),
     }

@@ -6,7 +6,7 @@ mod policy;
 mod profiles;
 mod reports;
 
-pub(crate) use contexts::{ContextArgs, require_match};
+pub(crate) use contexts::{AllocatorArgs, ContextArgs, ProfileArgs, require_match};
 pub(crate) use module::ModuleFile;
 pub(crate) use policy::{PolicyArgs, duration};
 pub(crate) use profiles::{Debugging, finish_reading, read_profiles, sum_profiles};

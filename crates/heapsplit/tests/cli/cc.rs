@@ -77,12 +77,7 @@ fn a_cmake_project_with_a_static_library_is_split() {
 #[test]
 fn a_scope_reaches_a_library_and_nothing_else() {
     let folder = with_sources("");
-    assert_has(
-        &folder
-            .run("heapsplit c++ --record -O2 -shared -fPIC library.cpp -o libvisit.so")
-            .err,
-        "is a library",
-    );
+    folder.run("clang++ -O2 -shared -fPIC library.cpp -o libvisit.so");
     let build = |options: &str| {
         folder
             .run(&format!(
@@ -207,8 +202,7 @@ fn what_cannot_work_is_refused_with_its_cause() {
     let folder = copy_of("examples/c-store");
     let refused = |arguments: &str| folder.refused(&format!("heapsplit cc {arguments}"));
     assert_eq!(folder.attempt("heapsplit cc -c main.c").code, Some(2));
-    folder.run("heapsplit cc --record -c main.c store.c && clang -flto=thin -c buffer.c");
-    assert_has(&refused("--record main.o store.o buffer.o"), "-flto=thin");
+    folder.run("heapsplit cc --record -c main.c store.c && clang -c buffer.c");
     assert_has(
         &refused("--use absent.profile main.o store.o buffer.c"),
         "absent.profile",

@@ -86,7 +86,7 @@ fn objects_suit_tools_that_cannot_read_their_bitcode() {
 }
 
 #[test]
-fn objects_whose_bitcode_is_out_of_date_or_anothers_are_linked_as_machine_code() {
+fn objects_whose_bitcode_is_out_of_date_are_linked_as_machine_code() {
     let folder = two_sources();
     folder.write(
         "g.c",
@@ -103,10 +103,6 @@ fn objects_whose_bitcode_is_out_of_date_or_anothers_are_linked_as_machine_code()
         (
             "ld -r k.o e.o -o new.o && ar rcT libk.a m.o new.o",
             "-L. -lk",
-        ),
-        (
-            "clang-22 -flto=thin -ffat-lto-objects -c k.c -o new.o",
-            "m.o new.o",
         ),
     ] {
         let built = folder.run(&format!("{making} && {CC} {inputs} && ./a.out"));

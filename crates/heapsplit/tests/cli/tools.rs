@@ -64,6 +64,7 @@ impl Folder {
         shell
             .args(["--default-signal", "bash", "-o", "pipefail", "-c", command])
             .current_dir(self.0.path())
+            .env("HEAPSPLIT_CACHE", env!("CARGO_TARGET_TMPDIR"))
             .env("PATH", path);
         let output = shell.env("RUST_BACKTRACE", "0").output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();

@@ -16,32 +16,57 @@ pub(super) fn tag_of(summary: &Summary, source: &Source) -> FunctionTag {
 #[derive(Default)]
 pub(crate) struct RecordedNames {
     ids: FxHashMap<SourceIndex, u64>,
-    /// For each symbol, where the first function that had it is defined.
-    definitions: FxHashMap<u64, String>,
+    /// For each symbol's GUID, the place of the first function that had it.
+    definitions: FxHashMap<u64, u64>,
+}
+
+/// Static functions of several files can share a symbol, so this tells them apart. One header has
+/// many paths, and only its name counts.
+fn place_of(summary: &Summary, source: &Source) -> u64 {
+    let file = Path::new(&summary.file(source.file).name).file_name();
+    guid(
+        format!(
+            "{}:{}",
+            file.unwrap_or_default().display(),
+            source.first_line
+        )
+        .as_bytes(),
+    )
 }
 
 impl RecordedNames {
+    /// `firsts` are some of the [definitions](Self::definitions), which keep their plain names.
+    pub fn new(firsts: &[(u64, u64)]) -> Self {
+        Self {
+            ids: FxHashMap::default(),
+            definitions: firsts.iter().copied().collect(),
+        }
+    }
+
+    /// The GUID and the place of each function that may share its symbol with another.
+    pub fn definitions(summary: &Summary) -> impl Iterator<Item = (u64, u64)> {
+        summary.sources.iter().filter_map(|source| {
+            let symbol = Some(base_name(&source.symbol)).filter(|it| !is_rust(it))?;
+            Some((guid(symbol.as_bytes()), place_of(summary, source)))
+        })
+    }
+
     /// Adds the function to `profile`, and returns its GUID there.
     pub fn add(&mut self, summary: &Summary, index: SourceIndex, to: &mut ProfileBuilder) -> u64 {
         *self.ids.entry(index).or_insert_with(|| {
             let source = &summary.sources[index.index()];
-            let (symbol, line) = (base_name(&source.symbol), source.first_line);
+            let symbol = base_name(&source.symbol);
             if is_rust(symbol) {
                 let function = to.function(symbol);
                 to.tag_function(function, &tag_of(summary, source).to_string());
                 return function;
             }
-            // Static functions of several files can share a symbol. One header has many paths.
-            let file = &summary.file(source.file).name;
-            let own = format!(
-                "{}:{line}",
-                Path::new(file).file_name().unwrap_or_default().display()
-            );
+            let own = place_of(summary, source);
             let first = self.definitions.entry(guid(symbol.as_bytes()));
-            if *first.or_insert_with(|| own.clone()) == own {
-                return to.function(symbol);
+            match *first.or_insert(own) == own {
+                true => to.function(symbol),
+                false => to.function(&format!("{symbol}{UNIQUE_MARK}{own}")),
             }
-            to.function(&format!("{symbol}{UNIQUE_MARK}{}", guid(own.as_bytes())))
         })
     }
 }

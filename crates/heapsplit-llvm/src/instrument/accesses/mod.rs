@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blocks::{Block, Instruction};
 use super::edits::Edits;
 use super::glibc::is_among;
-use super::reach::frees;
+use super::known::frees;
+use super::reach::Reach;
 use super::shims::is_shim;
 use crate::Module;
-use crate::module::Definition;
 use crate::text::{Kind, Token, bare, number};
 
 /// Each of these touches its pointer arguments for as many bytes as its third argument says.
@@ -43,17 +43,24 @@ struct Group<'t> {
 
 struct Prober<'a, 't> {
     module: &'a Module<'t>,
+    reach: Reach<'a>,
     edits: &'a mut Edits,
     origins: FxHashMap<&'t [u8], Origin<'t>>,
     groups: FxHashMap<&'t [u8], Group<'t>>,
 }
 
-pub(super) fn add_probes<'t>(module: &Module<'t>, blocks: &[Block<'t>], edits: &mut Edits) {
+pub(super) fn add_probes<'t>(
+    module: &Module<'t>,
+    reach: Reach<'_>,
+    blocks: &[Block<'t>],
+    edits: &mut Edits,
+) {
     count_iterations(module, blocks, edits);
     let instructions = blocks.iter().flat_map(|block| &block.instructions);
     let origins = instructions.filter_map(|it| Some((it.result, origin(module, it)?)));
     let mut prober = Prober {
         module,
+        reach,
         edits,
         origins: origins.collect(),
         groups: FxHashMap::default(),
@@ -151,7 +158,7 @@ impl<'t> Prober<'_, 't> {
         if name.starts_with(b"llvm.masked.") || name.starts_with(b"llvm.x86.") {
             return self.visit_vector_access(call.start, name, arguments);
         }
-        if memchr::memmem::find(name, b"12basic_string").is_some() && self.is_outside(name) {
+        if memchr::memmem::find(name, b"12basic_string").is_some() && self.reach.is_outside(name) {
             self.touch_strings(call.start, arguments);
         }
         // Each argument's type and value.
@@ -169,7 +176,7 @@ impl<'t> Prober<'_, 't> {
             })
             .collect();
         let pointers = arguments.iter().filter(|it| it.0 == b"ptr").map(|it| it.1);
-        let is_range = is_among(name, RANGE_FUNCTIONS) && self.is_outside(name)
+        let is_range = is_among(name, RANGE_FUNCTIONS) && self.reach.is_outside(name)
             || RANGE_INTRINSICS
                 .iter()
                 .any(|it| name.starts_with(it.as_bytes()));
@@ -177,7 +184,7 @@ impl<'t> Prober<'_, 't> {
             pointers.for_each(|pointer| self.touch_range(call.start, pointer, length));
         } else if !name.starts_with(b"llvm.") {
             // What a library does with a pointer is unknown, but most likely it reads.
-            if self.is_outside(name)
+            if self.reach.is_outside(name)
                 && !frees(name)
                 && !is_shim(name)
                 && !is_among(name, &["realloc", "reallocarray"])
@@ -187,11 +194,6 @@ impl<'t> Prober<'_, 't> {
             }
             self.end_groups();
         }
-    }
-
-    fn is_outside(&self, name: &[u8]) -> bool {
-        let symbol = self.module.symbol_ids.get(name);
-        symbol.is_some_and(|&it| self.module.symbols[it as usize].definition == Definition::Other)
     }
 
     /// The pointer that this one is a constant offset from, unless it is known not to be in the heap.

@@ -2,7 +2,7 @@
 
 use super::Prober;
 use crate::instrument::glibc::{is_among, source_name};
-use crate::instrument::reach::PLAIN;
+use crate::instrument::known::PLAIN;
 use crate::text::bare;
 
 /// An argument's type and value.
@@ -69,7 +69,7 @@ impl<'t> Prober<'_, 't> {
                 let pointer = String::from_utf8_lossy(pointer);
                 self.edits.precede(
                     at,
-                    format_args!("call void @heapsplit_record_hand(ptr {code}, ptr {pointer})"),
+                    format_args!("call void @heapsplit.give(ptr {code}, ptr {pointer})"),
                 );
             }
         }

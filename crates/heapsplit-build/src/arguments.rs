@@ -8,7 +8,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 const MAX_FILES: usize = 4096;
 
 /// Replaces each `@FILE` with its words. One that cannot be read stays, for the tool to report.
-pub(super) fn expand(arguments: &[OsString]) -> Vec<OsString> {
+pub(crate) fn expand(arguments: &[OsString]) -> Vec<OsString> {
     let mut pending: Vec<_> = arguments.iter().rev().cloned().collect();
     let (mut expanded, mut files) = (Vec::new(), 0);
     while let Some(argument) = pending.pop() {
@@ -29,12 +29,12 @@ pub(super) fn expand(arguments: &[OsString]) -> Vec<OsString> {
 }
 
 /// Whether every response file among the arguments can be read again, which a pipe cannot.
-pub(super) fn are_all_lasting(arguments: &[OsString]) -> bool {
+pub(crate) fn are_all_lasting(arguments: &[OsString]) -> bool {
     let mut paths = (arguments.iter()).filter_map(|it| it.as_bytes().strip_prefix(b"@"));
     paths.all(|it| fs::metadata(OsStr::from_bytes(it)).map_or(true, |it| it.is_file()))
 }
 
-pub(super) fn split(text: &[u8]) -> Vec<OsString> {
+pub(crate) fn split(text: &[u8]) -> Vec<OsString> {
     let mut bytes = text
         .strip_prefix(b"\xef\xbb\xbf")
         .unwrap_or(text)
@@ -61,7 +61,7 @@ pub(super) fn split(text: &[u8]) -> Vec<OsString> {
 }
 
 /// The contents of a response file.
-pub(super) fn quote(arguments: &[OsString]) -> Vec<u8> {
+pub(crate) fn quote(arguments: &[OsString]) -> Vec<u8> {
     let mut text = Vec::new();
     for argument in arguments {
         text.push(b'"');

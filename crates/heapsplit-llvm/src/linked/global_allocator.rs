@@ -2,9 +2,10 @@
 
 use heapsplit_profile::{RustShim, demangle};
 
-use super::{shims, underlying};
+use super::Program;
 use crate::Module;
-use crate::allocators::is_built_in;
+use crate::instrument::known::Role;
+use crate::instrument::{shims, underlying};
 
 /// These only allocate, so nothing but speed changes when another takes their place.
 const GENERAL_PURPOSE: &[&str] = &[
@@ -46,32 +47,84 @@ impl GlobalAllocator {
     }
 }
 
-impl Module<'_> {
-    /// `None` unless this is a whole Rust program, optimised with its shims kept apart.
-    #[doc(hidden)]
-    pub fn global_allocator(&self) -> Option<GlobalAllocator> {
-        self.has_shims().then_some(())?;
-        let mut functions = 0..self.functions.len() as u32;
-        let shim =
-            functions.find(|&it| RustShim::named(self.symbol_of(it).name) == Some(RustShim::Alloc));
-        let Some(shim) = shim else {
+impl Program<'_> {
+    /// `None` unless this is a Rust program, optimised with its shims kept apart. A library has
+    /// no heaps of its own to take an allocator's place, only its host's `malloc`.
+    pub fn global_allocator(&self, is_library: bool) -> Option<GlobalAllocator> {
+        self.outlines.iter().find(|it| it.has_shims)?;
+        let mut modules = self.outlines.iter().zip(&self.starts);
+        let Some(((shim, entered), start)) =
+            modules.find_map(|(outline, start)| Some((outline.shim.as_ref()?, start)))
+        else {
             return Some(GlobalAllocator::Default);
         };
-        let entered = self.entered_from(shim);
         if entered.iter().any(|it| it.ends_with("__rdl_alloc")) {
             return Some(GlobalAllocator::Default);
         }
         let name = entered.iter().find_map(|it| implementing_type(it));
         let name = name.unwrap_or(UNNAMED).to_owned();
-        Some(match self.allocator_under(shim) {
-            _ if GENERAL_PURPOSE.contains(&&*name) => GlobalAllocator::Replaced(name),
+        Some(match self.allocator_under(start + *shim as usize) {
+            _ if !is_library && GENERAL_PURPOSE.contains(&&*name) => {
+                GlobalAllocator::Replaced(name)
+            }
             Some(under) => GlobalAllocator::Wrapper { name, under },
             None => GlobalAllocator::Foreign(name),
         })
     }
 
+    /// For each module, whether it names a function of the allocator that is
+    /// [under](GlobalAllocator::Wrapper) the global one.
+    pub fn users_of(&self, family: &str) -> Vec<bool> {
+        let modules = self.starts.windows(2);
+        (modules.map(|it| (it[0]..it[1]).any(|it| self.family_of(it) == Some(family)))).collect()
+    }
+
+    fn family_of(&self, node: usize) -> Option<&'static str> {
+        let entry = Some(self.entries[self.reached[node]]).filter(|it| it.body.is_none());
+        underlying::family_of(entry?.name.as_bytes())
+    }
+
+    /// The allocator that a function can reach, if it is one that we can stand in for.
+    fn allocator_under(&self, function: usize) -> Option<&'static str> {
+        let mut seen = vec![false; self.entries.len()];
+        let (mut pending, mut found) = (vec![function], None);
+        while let Some(node) = pending.pop() {
+            if std::mem::replace(&mut seen[node], true) {
+                continue;
+            }
+            if let Some(family) = self.family_of(node) {
+                return self.can_do_without(family).then_some(family);
+            }
+            if self.entries[node].body.is_none() && self.entries[node].role == Role::Allocator {
+                found = Some("malloc");
+            }
+            pending.extend(self.calls(node, |it| &it.callees));
+        }
+        found
+    }
+
+    fn can_do_without(&self, family: &str) -> bool {
+        let mut used = (0..self.entries.len()).filter(|&it| self.family_of(it) == Some(family));
+        used.all(|it| {
+            underlying::can_do_without(&self.entries[it].name, self.entries[it].address_taken)
+        })
+    }
+}
+
+impl Module<'_> {
     pub(super) fn has_shims(&self) -> bool {
         self.symbols.iter().any(|it| shims::is_shim(it.name))
+    }
+
+    /// The symbol of the shim that allocates, and the functions that it enters.
+    pub(super) fn allocating_shim(&self) -> Option<(u32, Vec<String>)> {
+        let mut functions = 0..self.functions.len() as u32;
+        let shim = functions
+            .find(|&it| RustShim::named(self.symbol_of(it).name) == Some(RustShim::Alloc))?;
+        Some((
+            self.functions[shim as usize].symbol,
+            self.entered_from(shim),
+        ))
     }
 
     /// The functions that the calls of `function` were inlined from, outermost first, and their callees.
@@ -85,29 +138,6 @@ impl Module<'_> {
             entered.extend(names.iter().rev().map(|it| demangle(it)));
         }
         entered
-    }
-
-    /// The allocator that a function can reach, if it is one that we can stand in for.
-    fn allocator_under(&self, function: u32) -> Option<&'static str> {
-        let mut seen = vec![false; self.functions.len()];
-        let (mut pending, mut found) = (vec![function], None);
-        while let Some(function) = pending.pop() {
-            if std::mem::replace(&mut seen[function as usize], true) {
-                continue;
-            }
-            for call in &self.calls[self.functions[function as usize].calls.clone()] {
-                match (self.callee_function(call), self.callee_name(call)) {
-                    (Some(callee), _) => pending.push(callee),
-                    (None, Some(name)) => match underlying::family_of(name) {
-                        Some(family) => return self.can_do_without(family).then_some(family),
-                        None if is_built_in(name) => found = Some("malloc"),
-                        None => {}
-                    },
-                    (None, None) => {}
-                }
-            }
-        }
-        found
     }
 }
 

@@ -7,13 +7,13 @@ use std::path::Path;
 
 const HEADER_SIZE: usize = 60;
 
-pub(super) struct Member {
+pub(crate) struct Member {
     pub name: Vec<u8>,
     pub contents: Vec<u8>,
 }
 
 /// `None` unless it is a whole archive.
-pub(super) fn members(path: &Path) -> Option<Vec<Member>> {
+pub(crate) fn members(path: &Path) -> Option<Vec<Member>> {
     let data = fs::read(path).ok()?;
     let thin = data.starts_with(b"!<thin>\n");
     let mut rest = data.strip_prefix(if thin { b"!<thin>\n" } else { b"!<arch>\n" })?;
@@ -44,24 +44,6 @@ pub(super) fn members(path: &Path) -> Option<Vec<Member>> {
         members.push(Member { name, contents });
     }
     Some(members)
-}
-
-/// An archive that is not thin. It has no index, since lld needs none.
-pub(super) fn of(members: &[Member]) -> Vec<u8> {
-    let mut data = b"!<arch>\n".to_vec();
-    let mut add = |name: &str, contents: &[u8]| {
-        data.extend(format!("{name:<48}{:<10}`\n", contents.len()).bytes());
-        data.extend(contents);
-        data.resize(data.len().next_multiple_of(2), b'\n');
-    };
-    let names: Vec<_> = (members.iter().map(|it| [&it.name[..], b"/\n"].concat())).collect();
-    add("//", &names.concat());
-    let mut offset = 0;
-    for (member, name) in members.iter().zip(&names) {
-        add(&format!("/{offset}"), &member.contents);
-        offset += name.len();
-    }
-    data
 }
 
 /// GNU ar can leave a stray `/` at the end of a field.
