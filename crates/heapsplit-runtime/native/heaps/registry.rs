@@ -2,7 +2,7 @@
 
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicPtr};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
 use heapsplit_heaps::Heap;
 use rustix::process::Resource;
@@ -13,10 +13,13 @@ use crate::{background, cold, metrics, purging, stats, thread};
 
 /// An arena can waste half its address space on blocks from this size on.
 const AWKWARD_SIZE: usize = 8 << 20;
+/// In milliseconds.
+const PATIENCE: u64 = 200;
 
 static HEAPS: [AtomicPtr<mi_heap_t>; HEAP_COUNT] =
     [const { AtomicPtr::new(null_mut()) }; HEAP_COUNT];
-static CLAIMED: [AtomicBool; HEAP_COUNT] = [const { AtomicBool::new(false) }; HEAP_COUNT];
+/// Until when other threads wait for the one that makes each heap, or 0 if none has begun.
+static DEADLINES: [AtomicU64; HEAP_COUNT] = [const { AtomicU64::new(0) }; HEAP_COUNT];
 static STARTED: AtomicBool = AtomicBool::new(false);
 static IS_SPACE_LIMITED: AtomicBool = AtomicBool::new(false);
 
@@ -35,18 +38,30 @@ pub fn number_of(heap: *mut mi_heap_t) -> usize {
         .unwrap_or(Heap::NotCold as usize)
 }
 
-/// Nobody waits for a heap that another thread is making, so `fork` cannot leave a lock held.
 pub fn find_or_make(number: usize) -> Option<*mut mi_heap_t> {
-    let mut heap = find(number);
-    if heap.is_null() && !CLAIMED[number].swap(true, Relaxed) {
-        let own_region = (number == Heap::Cold as usize)
-            .then(cold::make_heap)
-            .flatten();
-        // SAFETY: this may be called at any time.
-        heap = own_region.unwrap_or_else(|| unsafe { mi_heap_new() });
-        HEAPS[number].store(heap, Release);
+    if find(number).is_null() {
+        make_or_await(number);
     }
-    (!heap.is_null()).then_some(heap)
+    Some(find(number)).filter(|it| !it.is_null())
+}
+
+/// A thread that went on without the heap would lose its hints meanwhile. But the wait has an end,
+/// since a `fork` or a signal can keep the maker from ever finishing.
+#[cold]
+fn make_or_await(number: usize) {
+    let own_deadline = sys::milliseconds() + PATIENCE;
+    if let Err(deadline) = DEADLINES[number].compare_exchange(0, own_deadline, Relaxed, Relaxed) {
+        while find(number).is_null() && sys::milliseconds() < deadline {
+            sys::sleep_for(1);
+        }
+        return;
+    }
+    let own_region = (number == Heap::Cold as usize)
+        .then(cold::make_heap)
+        .flatten();
+    // SAFETY: this may be called at any time.
+    let heap = own_region.unwrap_or_else(|| unsafe { mi_heap_new() });
+    HEAPS[number].store(heap, Release);
 }
 
 /// Whether a block should have a mapping of its own, to leave more room under `ulimit -v` or `-d`.
