@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::summary::{Call, FunctionIndex, Linkage, Summary, Target};
 use crate::{Digest, Error};
@@ -37,6 +37,7 @@ pub(crate) fn link(summaries: Vec<Summary>) -> Result<(Summary, Vec<Extent>), Er
         });
     }
     if extents.len() > 1 {
+        mark_dropped_hints(&mut whole);
         let targets = Prevailing::find(&whole, &extents, &names)?;
         targets.apply(&mut whole);
     }
@@ -126,8 +127,20 @@ fn append(whole: &mut Summary, mut part: Summary) -> Result<(), Error> {
     whole.sources.append(&mut part.sources);
     whole.locations.append(&mut part.locations);
     whole.allocators.append(&mut part.allocators);
+    (whole.hintless_allocators).append(&mut part.hintless_allocators);
     whole.hints_library_calls &= part.hints_library_calls;
     Ok(())
+}
+
+/// Marks the calls to an allocator whose own module says that it drops hints.
+fn mark_dropped_hints(whole: &mut Summary) {
+    let dropping = whole.hintless_allocators.iter().filter(|it| it.drops_hints);
+    let dropping: FxHashSet<_> = dropping.map(|it| &it.symbol).collect();
+    for call in whole.calls.iter_mut().filter(|it| it.allocates) {
+        if let Target::Import(import) = call.target {
+            call.drops_hint |= dropping.contains(&whole.imports[import.index()].symbol);
+        }
+    }
 }
 
 /// The definition that prevails for each function and, if there is one, for each import.

@@ -1,5 +1,7 @@
 //! Cutting a plan into a slice for each module.
 
+use std::collections::BTreeSet;
+
 use heapsplit_graph::{CallId, Callee, CopyPlan, FunctionId, Plan, Program};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,6 +21,10 @@ pub(crate) struct Cutter<'a> {
     pub ends_context: &'a [bool],
     pub is_of_profile: bool,
 }
+
+/// What ThinLTO puts between a local function's name and a number, when it promotes the function.
+/// Symbolisers already pass over such a suffix.
+const PROMOTED_INFIX: &str = ".llvm.";
 
 /// What the modules must agree on.
 #[derive(Default)]
@@ -62,7 +68,10 @@ impl Cutter<'_> {
             hints.for_each(|it| hinted[it.call.index()] = true);
         }
         let mut calls = self.whole.calls.iter().zip(self.id_of);
+        let hintless = self.whole.hintless_allocators.iter();
+        let hintless: BTreeSet<_> = hintless.map(|it| it.symbol.clone()).collect();
         let common = Slice {
+            hintless_allocators: hintless.into_iter().collect(),
             is_of_profile: self.is_of_profile,
             program_has_hints: hinted.contains(&true),
             program_hints_library_calls: calls
@@ -106,11 +115,13 @@ impl Cutter<'_> {
         let (tags, clashing) = (self.tags(), self.clashing_symbols());
         let names = |function: FunctionId| {
             let symbol = &self.whole.functions[function.index()].symbol;
-            let is_checked = self.linkage(function) == Linkage::Preemptible;
-            let is_alias = is_checked || self.linkage(function) == Linkage::Local;
-            // Symbolisers already pass over this suffix, which ThinLTO gives to what it promotes.
-            let stem = match is_alias || clashing.contains(&symbol[..]) {
-                true => format!("{symbol}.llvm.{}", tags[self.module_of(function)]),
+            let (linkage, clashes) = (self.linkage(function), clashing.contains(&symbol[..]));
+            let is_checked = linkage == Linkage::Preemptible;
+            // A module with a local function of this name could not name the original either.
+            let is_alias =
+                is_checked || linkage == Linkage::Local || (clashes && linkage.is_strong());
+            let stem = match is_alias || clashes {
+                true => format!("{symbol}{PROMOTED_INFIX}{}", tags[self.module_of(function)]),
                 false => symbol.clone(),
             };
             Names {
@@ -130,10 +141,24 @@ impl Cutter<'_> {
     fn tags(&self) -> Vec<u64> {
         let mut seen = FxHashMap::default();
         let tag = |extent: &Extent| {
-            let earlier = seen.entry(extent.digest).and_modify(|it| *it += 1);
-            extent.digest.short().wrapping_add(*earlier.or_insert(0))
+            let identity = self.identity(extent);
+            let earlier = seen.entry(identity).and_modify(|it| *it += 1);
+            identity.short().wrapping_add(*earlier.or_insert(0))
         };
         self.extents.iter().map(tag).collect()
+    }
+
+    /// What tells a module from the others. A symbol that only it defines outlasts most edits, so
+    /// the slices of the modules that call its copies stay as they are.
+    fn identity(&self, extent: &Extent) -> Digest {
+        let functions = &self.whole.functions[extent.functions.clone()];
+        // An earlier plan has then used the names that such a symbol would give.
+        if functions.iter().any(|it| it.symbol.contains(COPY_INFIX)) {
+            return extent.digest;
+        }
+        let own = functions.iter().filter(|it| it.linkage.is_strong());
+        let mut lasting = own.filter(|it| !it.symbol.contains(PROMOTED_INFIX));
+        (lasting.next()).map_or(extent.digest, |it| Digest::of(it.symbol.as_bytes()))
     }
 
     /// The symbols whose copies' plain names some module may already use, or be about to.

@@ -27,6 +27,7 @@ pub struct Slice {
     is_of_profile: bool,
     program_has_hints: bool,
     program_hints_library_calls: bool,
+    hintless_allocators: Vec<String>,
     allocations: Vec<Allocation>,
     changes: Vec<FunctionChange>,
     outside: Vec<Names>,
@@ -125,6 +126,12 @@ impl Slice {
     /// Whether one of those is a [call into a library](crate::Summary::set_hints_library_calls).
     pub fn program_hints_library_calls(&self) -> bool {
         self.program_hints_library_calls
+    }
+
+    /// The allocators that some module [exports with no form that takes a
+    /// hint](crate::Summary::add_hintless_allocator). Calls to them must keep their callee.
+    pub fn hintless_allocators(&self) -> &[String] {
+        &self.hintless_allocators
     }
 
     /// The calls that can carry a hint, in order.

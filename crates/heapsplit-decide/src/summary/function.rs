@@ -42,6 +42,13 @@ pub(crate) struct Alias {
     pub function: FunctionIndex,
 }
 
+/// An allocator of the program's own, which cannot be passed a hint.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct HintlessAllocator {
+    pub symbol: String,
+    pub drops_hints: bool,
+}
+
 /// A function that a module defines. By default it is local, and can be copied.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]

@@ -7,8 +7,9 @@ mod source;
 mod stored;
 
 pub use call::{Annotations, Call, Target};
-use function::Alias;
+use function::{Alias, HintlessAllocator};
 pub use function::{Function, Import, Linkage};
+use heapsplit_graph::AllocType;
 pub use index::{CallIndex, FileIndex, FunctionIndex, ImportIndex, LocationIndex, SourceIndex};
 use serde::{Deserialize, Serialize};
 pub(crate) use source::File;
@@ -36,6 +37,8 @@ pub struct Summary {
     pub(crate) sources: Vec<Source>,
     pub(crate) locations: Vec<Location>,
     pub(crate) allocators: Vec<String>,
+    pub(crate) hintless_allocators: Vec<HintlessAllocator>,
+    pub(crate) settled_hints: Vec<AllocType>,
     pub(crate) hints_library_calls: bool,
 }
 
@@ -124,6 +127,27 @@ impl Summary {
     /// Names an allocator. A profile's frames in it, and in whatever it calls, are passed over.
     pub fn add_allocator(&mut self, symbol: impl Into<String>) {
         self.allocators.push(symbol.into());
+    }
+
+    /// Names an allocator that the module exports with no form that takes a hint. Every
+    /// [slice](crate::Slice::hintless_allocators) lists it, since the modules that call it see only
+    /// a declaration. `drops_hints` stands for [`Call::drops_hint`] on each of their calls.
+    pub fn add_hintless_allocator(&mut self, symbol: impl Into<String>, drops_hints: bool) {
+        self.hintless_allocators.push(HintlessAllocator {
+            symbol: symbol.into(),
+            drops_hints,
+        });
+    }
+
+    /// Notes that one more call has its hint already, as where all its contexts agreed. This is
+    /// for reports, and does not affect the plan.
+    pub fn add_settled_hint(&mut self, hint: AllocType) {
+        self.settled_hints.push(hint);
+    }
+
+    /// The hints that calls [have already](Self::add_settled_hint).
+    pub fn settled_hints(&self) -> &[AllocType] {
+        &self.settled_hints
     }
 
     /// Says whether the front end can hint any call to a function that no summary defines, for

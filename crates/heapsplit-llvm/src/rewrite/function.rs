@@ -54,7 +54,7 @@ impl<'m> FunctionWriter<'m> {
             module,
             planned,
             symbols: Symbols::new(planned),
-            hints: Hints::new(module, delivery),
+            hints: Hints::new(module, delivery, planned.slice.hintless_allocators()),
             replaces_shims: runtime.is_some_and(|it| it.tie.replaces_shims),
             scopes: runtime.and_then(|it| Scopes::new(planned, it)),
             next_node: module.nodes.len() as u64,

@@ -15,6 +15,8 @@ use crate::{Delivery, Module, Sites};
 pub(super) struct Hints<'m> {
     module: &'m Module<'m>,
     delivery: Delivery,
+    /// The allocators that other modules define with no hinted form.
+    hintless: &'m [String],
     /// The new text for a list of attributes with a hint.
     rewritten: FxHashMap<(&'m [u8], Option<AllocType>), Vec<u8>>,
     /// Groups are shared, so one is added and none is edited.
@@ -23,10 +25,11 @@ pub(super) struct Hints<'m> {
 }
 
 impl<'m> Hints<'m> {
-    pub fn new(module: &'m Module<'m>, delivery: Delivery) -> Self {
+    pub fn new(module: &'m Module<'m>, delivery: Delivery, hintless: &'m [String]) -> Self {
         Self {
             module,
             delivery,
+            hintless,
             rewritten: FxHashMap::default(),
             groups: BTreeMap::new(),
             lowered: BTreeSet::new(),
@@ -51,7 +54,10 @@ impl<'m> Hints<'m> {
     }
 
     pub fn lowers(&self, call: &Call) -> bool {
-        self.delivery == Delivery::HotColdNew && self.module.can_lower(call)
+        let is_callee = |name: &String| self.module.callee_name(call) == Some(name.as_bytes());
+        self.delivery == Delivery::HotColdNew
+            && self.module.can_lower(call)
+            && !self.hintless.iter().any(is_callee)
     }
 
     pub fn write_argument(
@@ -175,19 +181,23 @@ impl Module<'_> {
         let Some(name) = self.callee_name(call).filter(|name| is_plain_new(name)) else {
             return false;
         };
-        // A program's own `new` goes with its own `delete`, and once internal it may have lost
-        // arguments. So it gives way only to the program's own hinted form.
-        let keeps_allocator = self.callee_function(call).is_none_or(|own| {
-            let hinted = self
-                .symbol_ids
-                .get(&[name, HOT_COLD_SUFFIX].concat()[..])
-                .map(|&id| &self.symbols[id as usize]);
-            let exported = |it: &Symbol<'_>| {
-                it.linkage != Linkage::Local && matches!(it.definition, Definition::Function(_))
-            };
-            exported(self.symbol_of(own)) && hinted.is_some_and(exported)
-        });
+        let keeps_allocator =
+            (self.callee_function(call)).is_none_or(|own| self.has_hinted_form(name, own));
         let mut attributes = self.attribute_tokens(call.attributes);
         keeps_allocator && !call.must_tail && attributes.any(|it| self.slice(it.span) == b"builtin")
+    }
+
+    /// A program's own `new` goes with its own `delete`, and once internal it may have lost
+    /// arguments. So the function `own`, called as `name`, gives way only to the program's own
+    /// hinted form.
+    pub(crate) fn has_hinted_form(&self, name: &[u8], own: u32) -> bool {
+        let hinted = self
+            .symbol_ids
+            .get(&[name, HOT_COLD_SUFFIX].concat()[..])
+            .map(|&id| &self.symbols[id as usize]);
+        let exported = |it: &Symbol<'_>| {
+            it.linkage != Linkage::Local && matches!(it.definition, Definition::Function(_))
+        };
+        exported(self.symbol_of(own)) && hinted.is_some_and(exported)
     }
 }

@@ -25,7 +25,7 @@ use crate::{Delivery, Module, Settings, Sites};
 
 impl Module<'_> {
     /// Writes the module with the decision's copies, call targets and hints, and without its
-    /// annotations. With nothing to do, the output equals the input.
+    /// annotations. With nothing to do, the output equals the input, less any byte order mark.
     ///
     /// Copy `N` of `f` follows `f` as `f.memprof.N`, counting on from any such name already taken.
     ///
@@ -120,7 +120,7 @@ impl Module<'_> {
         sink: &mut dyn Write,
     ) -> io::Result<()> {
         if writer.changes_nothing() {
-            return sink.write_all(self.text);
+            return sink.write_all(&self.text[content_start(self.text)..]);
         }
         let mut out = Output::new(sink);
         let mut dropped = self.dropped_lines().into_iter().peekable();

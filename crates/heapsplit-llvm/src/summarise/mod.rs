@@ -8,9 +8,9 @@ pub(crate) use debug_info::DebugInfo;
 use heapsplit_decide::limits::BASE_FRAMES;
 use heapsplit_decide::{self as decide, FunctionIndex, Import, ImportIndex, Summary};
 
-use crate::allocators::is_built_in;
+use crate::allocators::{hint_from_word, is_built_in, is_plain_new};
 use crate::module::{Call, Definition, Linkage, Target};
-use crate::text::unescape;
+use crate::text::{bare, unescape};
 use crate::{Delivery, Detail, Error, Module, Obstacle, Settings};
 
 impl Module<'_> {
@@ -70,13 +70,33 @@ impl Summariser<'_> {
             if may_be_imported && symbol.address_taken {
                 self.import(id);
             }
-            if let (Definition::Alias(_), Some(function)) =
-                (symbol.definition, self.module.function_behind(id))
+            if let Some(function) = self.module.function_behind(id)
                 && symbol.linkage != Linkage::Local
             {
-                (self.summary).add_alias(unescape(symbol.name), FunctionIndex::new(function));
+                self.add_export(id, function);
             }
         }
+    }
+
+    /// Adds what other modules must know of a symbol that stands for one of our functions.
+    fn add_export(&mut self, id: u32, function: u32) {
+        let symbol = &self.module.symbols[id as usize];
+        if matches!(symbol.definition, Definition::Alias(_)) && !self.is_alias_of_weak(id) {
+            (self.summary).add_alias(unescape(symbol.name), FunctionIndex::new(function));
+        }
+        if is_plain_new(symbol.name) && !self.module.has_hinted_form(symbol.name, function) {
+            let is_lowered = self.settings.delivery == Delivery::HotColdNew;
+            (self.summary).add_hintless_allocator(unescape(symbol.name), is_lowered);
+        }
+    }
+
+    /// Such an alias keeps this module's body even when the linker picks another for the function's
+    /// own name, so a call to it is not a call to that name.
+    fn is_alias_of_weak(&self, id: u32) -> bool {
+        let module = self.module;
+        matches!(module.symbols[id as usize].definition, Definition::Alias(_))
+            && (module.function_behind(id))
+                .is_some_and(|it| module.is_interposable(module.symbol_of(it)))
     }
 
     fn import(&mut self, id: u32) -> ImportIndex {
@@ -116,6 +136,7 @@ impl Summariser<'_> {
     fn add_call(&mut self, call: &Call) -> Result<(), Error> {
         let module = self.module;
         let target = match (module.callee_function(call), call.target) {
+            (_, Target::Symbol(it)) if self.is_alias_of_weak(it) => decide::Target::Opaque,
             (Some(function), _) => decide::Target::Function(FunctionIndex::new(function)),
             (None, Target::Symbol(symbol)) => decide::Target::Import(self.import(symbol)),
             (None, Target::Pointer) => decide::Target::Pointer,
@@ -132,6 +153,9 @@ impl Summariser<'_> {
                 .allocates(true)
                 .may_call_back(!module.callee_name(call).is_some_and(is_built_in))
                 .drops_hint(is_lowered && !module.is_delivered_by_lowering(call));
+            if let Some(word) = module.memprof_attribute(call) {
+                self.summary.add_settled_hint(hint_from_word(bare(word)));
+            }
         }
         let value_profile = call
             .value_profile

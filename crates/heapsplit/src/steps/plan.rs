@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use heapsplit_decide::{Slice, Summary, decide};
+use heapsplit_graph::AllocType;
 use heapsplit_report::Run;
 
 use crate::files;
@@ -42,7 +43,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         .iter()
         .map(|it| read_summary(it))
         .collect::<Result<Vec<_>>>()?;
-    let profile = (args.source).read(|| summaries.iter().any(Summary::has_annotations), PROGRAM)?;
+    let is_annotated = |it: &Summary| it.has_annotations() || !it.settled_hints().is_empty();
+    let profile = (args.source).read(|| summaries.iter().any(is_annotated), PROGRAM)?;
+    // A profile overrides the hints that calls have already.
+    let settled = summaries
+        .iter()
+        .filter(|_| profile.is_none())
+        .flat_map(Summary::settled_hints);
+    let settled_calls = settled.filter(|&&it| it == AllocType::Cold).count();
     let has_locations = summaries.iter().any(Summary::has_locations);
     let options = args.planning.add_to(args.source.options());
     let options = options.discard_profile(!args.reporting.writes_report());
@@ -55,7 +63,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         name: PROGRAM,
         decision: &decision,
         is_on_our_heaps: false,
-        settled_calls: 0,
+        settled_calls,
     })
 }
 
