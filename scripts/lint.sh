@@ -10,7 +10,7 @@ npm run --silent --prefix crates/heapsplit-report lint
 tracked() { find benchmarks crates examples fuzz scripts -name "$1" -not -path '*/node_modules/*' -not -path '*/target/*' -print0; }
 tracked '*.sh' | xargs -0 shellcheck .ci/run
 tracked '*.lua' | xargs -0 luacheck --quiet
-clang-tidy-22 --quiet --warnings-as-errors='*' examples/annotated/*.cpp crates/heapsplit/tests/data/*.cpp \
+clang-tidy-22 --quiet --warnings-as-errors='*' examples/{annotated,ninja}/*.cpp crates/heapsplit/tests/data/*.cpp \
   -- -std=c++17 -Wall -Wextra -Werror
 clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,cmake/}*.cpp benchmarks/{c,peaks}/*.cpp \
   -- -isystem /usr/include/jsoncpp -std=c++17 -Wall -Wextra -Werror

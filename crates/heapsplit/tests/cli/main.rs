@@ -24,4 +24,5 @@ mod sampling;
 mod shapes;
 mod sketch;
 mod stale;
+mod steps;
 mod tools;

@@ -2,7 +2,8 @@
 //!
 //! `HEAPSPLIT_SEEDS=100..200 cargo test -p heapsplit --test cli differential` runs other seeds.
 
-mod profile;
+mod cut;
+pub mod profile;
 mod programs;
 
 use std::ops::Range;
@@ -11,11 +12,11 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use profile::{COLD, NOT_COLD, RandomProfile};
 
-use crate::tools::Folder;
+use crate::tools::{Folder, Ran};
 
 const C: &str = "clang -w -I/usr/include/csmith -fdebug-info-for-profiling";
 
-static TRACING_NEW: LazyLock<Vec<u8>> = LazyLock::new(|| {
+pub static TRACING_NEW: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let folder = Folder::new();
     folder.write("new.cpp", include_str!("../../data/tracing_new.cpp"));
     folder.run("clang++ -O1 -fno-exceptions -c new.cpp");
@@ -40,11 +41,15 @@ struct Outcome {
     wrong: usize,
 }
 
-fn run_seeds(default: Range<u64>, generate: fn(&Folder, &mut Rng) -> String) {
-    let seeds = std::env::var("HEAPSPLIT_SEEDS").map_or(default, |text| {
+fn seeds(default: Range<u64>) -> Range<u64> {
+    std::env::var("HEAPSPLIT_SEEDS").map_or(default, |text| {
         let (from, to) = text.split_once("..").expect("HEAPSPLIT_SEEDS is FROM..TO");
         from.parse().unwrap()..to.parse().unwrap()
-    });
+    })
+}
+
+fn run_seeds(default: Range<u64>, generate: fn(&Folder, &mut Rng) -> String) {
+    let seeds = seeds(default);
     let mut cloned = 0;
     for seed in seeds.clone() {
         let (folder, mut rng) = (Folder::new(), Rng::with_seed(seed));
@@ -100,27 +105,30 @@ impl Setting {
     }
 }
 
-fn compare(folder: &Folder, setting: &Setting, rng: &mut Rng) -> Outcome {
+fn build_and_run(folder: &Folder, flags: &str) -> Ran {
+    folder.run(&format!(
+        "{C} {flags} new.o -fuse-ld=lld -no-pie -o program && timeout 60 ./program && timeout 60 ./program again"
+    ))
+}
+
+/// Runs `program.c`, and writes `p.yaml`.
+fn record(folder: &Folder, setting: &Setting, rng: &mut Rng) -> (Ran, RandomProfile) {
     folder.write("new.o", &*TRACING_NEW);
-    let build_and_run = |flags: &str| {
-        folder.run(&format!(
-            "{C} {flags} new.o -fuse-ld=lld -no-pie -o program && timeout 60 ./program && timeout 60 ./program again"
-        ))
-    };
-    let original = build_and_run("-O0 -gmlt program.c");
+    let original = build_and_run(folder, "-O0 -gmlt program.c");
     let profile = RandomProfile::new(folder, "program", &original.err, setting.stack_depth, rng);
     folder.write("p.yaml", &profile.yaml);
+    (original, profile)
+}
 
+fn compare(folder: &Folder, setting: &Setting, rng: &mut Rng) -> Outcome {
+    let (original, profile) = record(folder, setting, rng);
     let contexts = make_module(folder, setting);
     folder.clone_module(&format!("{contexts} {} --lower", setting.options));
     folder.run(&format!("heapsplit verify in.ll out.ll {contexts}"));
-    let cloned = build_and_run(&format!("{} out.ll", setting.level));
+    let cloned = build_and_run(folder, &format!("{} out.ll", setting.level));
     assert_eq!(cloned.out, original.out);
 
-    let hints = cloned
-        .err
-        .lines()
-        .map(|it| it.split(' ').next().unwrap().parse::<u8>().unwrap());
+    let hints = profile::hints(&cloned.err);
     let hinted: Vec<_> = hints.zip(profile.types).filter(|it| it.0 == COLD).collect();
     let is_copy = |line: &&str| line.starts_with("define") && line.contains(".memprof.");
     Outcome {

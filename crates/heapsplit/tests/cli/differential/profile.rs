@@ -24,25 +24,42 @@ pub struct RandomProfile {
 impl RandomProfile {
     /// `trace` is what `program` listed. Stacks are cut to `depth` frames.
     pub fn new(folder: &Folder, program: &str, trace: &str, depth: usize, rng: &mut Rng) -> Self {
+        let random = |_, rng: &mut Rng| if rng.u8(..5) < 2 { COLD } else { NOT_COLD };
+        Self::with_types(folder, (program, trace), depth, rng, random)
+    }
+
+    /// `pick` gives a context its type, from the position of its first allocation in the trace.
+    pub fn with_types(
+        folder: &Folder,
+        (program, trace): (&str, &str),
+        depth: usize,
+        rng: &mut Rng,
+        pick: impl Fn(usize, &mut Rng) -> u8,
+    ) -> Self {
         let frames_at = symbolise(folder, program, trace);
         let mut contexts: BTreeMap<Vec<&Frame>, u8> = BTreeMap::new();
         let mut types = Vec::new();
         for line in trace.lines() {
             let addresses = line.split(' ').skip(1);
             let stack = addresses.flat_map(|it| &frames_at[it]).take(depth);
-            let random = || if rng.u8(..5) < 2 { COLD } else { NOT_COLD };
-            types.push(*contexts.entry(stack.collect()).or_insert_with(random));
+            let context = contexts.entry(stack.collect());
+            types.push(*context.or_insert_with(|| pick(types.len(), rng)));
         }
         let yaml = yaml(&contexts, rng);
         Self { yaml, types }
     }
 }
 
+/// The hint that each allocation in a trace was passed.
+pub fn hints(trace: &str) -> impl Iterator<Item = u8> {
+    (trace.lines()).map(|it| it.split(' ').next().unwrap().parse().unwrap())
+}
+
 fn symbolise<'t>(folder: &Folder, program: &str, trace: &'t str) -> BTreeMap<&'t str, Vec<Frame>> {
     let addresses = trace.lines().flat_map(|line| line.split(' ').skip(1));
     let addresses = Vec::from_iter(BTreeSet::from_iter(addresses));
     let command = format!(
-        "llvm-symbolizer --output-style=JSON -e {program} {}",
+        "llvm-symbolizer --no-demangle --output-style=JSON -e {program} {}",
         addresses.join(" ")
     );
     let answers: Vec<Value> = serde_json::from_str(&folder.run(&command).out).unwrap();
