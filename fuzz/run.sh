@@ -18,6 +18,14 @@ seed_plan() {
   cp crates/heapsplit-graph/tests/fixtures/plan-*.json "$seeds"
 }
 
+seed_summary() {
+  cp crates/heapsplit/tests/data/steps-v1/*.summary crates/heapsplit-decide/tests/fixtures/*.summary "$seeds"
+}
+
+seed_slice() {
+  cp crates/heapsplit/tests/data/steps-v1/*.slice crates/heapsplit-decide/tests/fixtures/*.slice "$seeds"
+}
+
 build_workload() {
   export HEAPSPLIT_FUZZ_PROGRAM=$scratch/workload
   clang++-22 -O2 -pthread -fuse-ld=lld -Wl,--build-id -fno-omit-frame-pointer \

@@ -2,6 +2,9 @@
 
 #![cfg(feature = "profile")]
 
+#[cfg(feature = "steps")]
+pub mod steps;
+
 use std::path::PathBuf;
 use std::{env, io, iter};
 
