@@ -187,8 +187,10 @@ impl Prevailing {
     }
 
     fn apply(&self, whole: &mut Summary) {
-        for (import, found) in whole.imports.iter().zip(&self.imports) {
+        for (import, found) in whole.imports.iter_mut().zip(&self.imports) {
             if let Some(found) = found {
+                // No call will name it, and such symbols are much of a large program's summaries.
+                import.symbol = String::new();
                 whole.functions[found.index()].address_taken |= import.address_taken;
             }
         }

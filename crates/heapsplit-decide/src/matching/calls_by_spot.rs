@@ -1,7 +1,6 @@
 //! The program's calls, looked up by the spot that their chain starts with.
 
 use heapsplit_graph::{CallId, Callee, FunctionId};
-use smallvec::SmallVec;
 
 use super::chains::Chains;
 use super::frames::Frames;
@@ -21,8 +20,10 @@ pub(super) struct CallsBySpot<'m> {
     pub summary: &'m Summary,
     pub numbering: &'m Numbering,
     chains: &'m Chains,
-    /// For each spot, the calls whose chain starts with it.
-    calls_at: Vec<SmallVec<[CallId; 4]>>,
+    /// The calls, in the order of the spots that their chains start with.
+    calls: Vec<CallId>,
+    /// Where each spot's calls start in that list, and then where the list ends.
+    starts: Vec<u32>,
     /// For each spot, whether a call that leaves the module starts with it.
     leaves_module: Vec<bool>,
     /// For each function, its direct callers that have no line of their own.
@@ -37,11 +38,26 @@ impl<'m> CallsBySpot<'m> {
         chains: &'m Chains,
         merged: &[bool],
     ) -> Self {
+        let first_spot = |id| Some((id, *chains.of(numbering.first_call(id)).first()? as usize));
+        let placed = || numbering.ids().filter_map(first_spot);
+        // These are the ends at first. Each moves back as its spot's calls are filled in.
+        let (mut starts, mut total) = (vec![0; merged.len() + 1], 0);
+        placed().for_each(|(_, spot)| starts[spot] += 1);
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
+        let mut calls = vec![CallId::new(0); total as usize];
+        for (id, spot) in placed().rev() {
+            starts[spot] -= 1;
+            calls[starts[spot] as usize] = id;
+        }
         let mut index = Self {
             summary,
             numbering,
             chains,
-            calls_at: vec![SmallVec::new(); merged.len()],
+            calls,
+            starts,
             leaves_module: vec![false; merged.len()],
             merged_callers: vec![Vec::new(); summary.functions.len()],
         };
@@ -59,7 +75,6 @@ impl<'m> CallsBySpot<'m> {
     }
 
     fn add(&mut self, id: CallId, spot: usize, merged: bool) {
-        self.calls_at[spot].push(id);
         match self.numbering.program.call(id) {
             // A library function that counts as an allocator may also call back.
             Some((_, Callee::Allocator)) => {
@@ -73,10 +88,16 @@ impl<'m> CallsBySpot<'m> {
         }
     }
 
+    /// The calls whose chain starts with this spot.
+    fn calls_at(&self, spot: u32) -> &[CallId] {
+        let spot = spot as usize;
+        &self.calls[self.starts[spot] as usize..self.starts[spot + 1] as usize]
+    }
+
     /// The call that a frame with these spots must be, if it is the usual case.
     pub fn sole_call(&self, spots: &[u32]) -> Option<SoleCall> {
         let &[spot] = spots else { return None };
-        let [call] = self.calls_at[spot as usize][..] else {
+        let &[call] = self.calls_at(spot) else {
             return None;
         };
         let (caller, Callee::Direct(callee)) = self.numbering.program.call(call)? else {
@@ -133,10 +154,10 @@ impl<'m> CallsBySpot<'m> {
 
     fn calls_from(&self, frames: &impl Frames, stack: &[u32]) -> impl Iterator<Item = CallId> {
         let spots = stack.first().map_or(&[][..], |&frame| frames.spots(frame));
-        (spots.iter().flat_map(|&spot| &self.calls_at[spot as usize])).copied()
+        (spots.iter().flat_map(|&spot| self.calls_at(spot))).copied()
     }
 
     pub fn allocates_at(&self, spot: u32) -> bool {
-        (self.calls_at[spot as usize].iter()).any(|&call| self.numbering.allocates(call))
+        (self.calls_at(spot).iter()).any(|&call| self.numbering.allocates(call))
     }
 }

@@ -41,6 +41,10 @@ use crate::link::{Extent, link};
 use crate::slice::Cutter;
 use crate::{Call, CallIndex, Error, FunctionIndex, Position, Slice, Summary};
 
+/// A map whose entries own memory. It visits and frees them in the order in which they were made,
+/// which in a large program is much faster than the order of their hashes.
+type OrderedMap<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;
+
 /// A program's context graph, and how it came from the summaries and the contexts.
 ///
 /// [`decide`](crate::decide) makes one and plans it. Make one yourself to clone by your own rule.

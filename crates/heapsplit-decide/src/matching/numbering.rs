@@ -69,7 +69,7 @@ impl Numbering {
         })
     }
 
-    pub fn ids(&self) -> impl ExactSizeIterator<Item = CallId> + use<> {
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = CallId> + DoubleEndedIterator + use<> {
         (0..self.first_call.len() as u32).map(CallId::new)
     }
 

@@ -7,10 +7,15 @@
 use heapsplit_profile::{base_name, guid};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::OrderedMap;
 use super::align::{Leads, Placed};
 use super::chains::Chains;
 use super::names::Renaming;
 use crate::{Error, FileIndex, Summary, Target};
+
+/// A function's first calls are searched in its own list, which is in the processor's cache. Only
+/// the rest go through a table of the whole program, which in a large one is not.
+const SEARCHED_CALLS: usize = 32;
 
 /// Where a spot stands.
 #[derive(Clone, Copy)]
@@ -29,9 +34,9 @@ pub(super) struct Spots {
     pub sources: Vec<Option<SourceFrame>>,
     pub by_stack_id: FxHashMap<u64, u32>,
     /// For each function, whether defined or inlined, its calls.
-    pub calls_in: FxHashMap<u64, Vec<Placed>>,
+    pub calls_in: OrderedMap<u64, Vec<Placed>>,
     /// For each function, where the calls that come last in it lead.
-    last_calls_in: FxHashMap<u64, Vec<Leads>>,
+    last_calls_in: OrderedMap<u64, Vec<Leads>>,
     pub allocators: FxHashSet<u64>,
     /// The functions that were inlined somewhere.
     pub inlined: FxHashSet<u64>,
@@ -73,12 +78,19 @@ impl Spots {
                     spots.inlined.insert(frame.function);
                 }
                 let place = (frame.line != 0).then_some((frame.line_offset, frame.column));
-                let id = *by_place
-                    .entry((frame.function, place))
-                    .or_insert_with(|| add_spot(&mut spots.sources, Some(frame)));
+                let calls = spots.calls_in.entry(frame.function).or_default();
+                let mut add = || add_spot(&mut spots.sources, Some(frame));
+                let id = match calls
+                    .iter()
+                    .take(SEARCHED_CALLS)
+                    .find(|it| it.place == place)
+                {
+                    Some(known) => known.id,
+                    None if calls.len() < SEARCHED_CALLS => add(),
+                    None => *by_place.entry((frame.function, place)).or_insert_with(add),
+                };
                 // The next spot outward is the call to this one's function.
                 let leads = std::mem::replace(&mut leads, Leads::Function(frame.function));
-                let calls = spots.calls_in.entry(frame.function).or_default();
                 calls.push(Placed { place, leads, id });
                 id
             });

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use heapsplit_profile::{Frame, Profile, base_name, guid};
 pub(crate) use recorded::RecordedNames;
 use rustc_hash::{FxHashMap, FxHashSet};
-use sources::{Catalogue, Profiled, shared_parts};
+use sources::{Catalogue, Profiled, Sought, shared_parts};
 use stem::outline;
 
 use crate::Summary;
@@ -29,7 +29,10 @@ pub(super) struct Renaming {
 
 impl Renaming {
     pub fn new(summary: &Summary, profile: &Profile) -> Self {
-        let functions: FxHashSet<_> = profile.frames().iter().map(|it| it.function).collect();
+        // A large profile finds names much faster in the order of their GUIDs.
+        let mut functions: Vec<_> = profile.frames().iter().map(|it| it.function).collect();
+        functions.sort_unstable();
+        functions.dedup();
         let mut symbols = functions.iter().filter_map(|&it| profile.function_name(it));
         let has_tags = functions
             .iter()
@@ -37,7 +40,7 @@ impl Renaming {
         if !has_tags && !symbols.any(stem::may_change) {
             return Self::default();
         }
-        let catalogue = Catalogue::new(summary);
+        let catalogue = Catalogue::new(summary, &Sought::new(profile, &functions));
         let profiled = Profiled::all_in(profile, &catalogue);
         let mut pairing = Pairing::new(&catalogue, &profiled);
         let mut pending: Vec<_> = (0..profiled.len())

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use heapsplit_profile::{Frame, FunctionTag, Profile, base_name, guid};
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::recorded::tag_of;
 use super::stem::{Stem, UNIQUE_MARK, is_rust, may_change};
-use crate::Summary;
+use crate::matching::OrderedMap;
+use crate::{Source, Summary};
 
 /// A line offset and a column.
 type Place = (u32, u32);
@@ -26,26 +28,59 @@ pub(super) struct Present {
     definition: usize,
 }
 
+/// All that a [`Catalogue`] will be asked for. Most of a large program is in no profile.
+pub(super) struct Sought {
+    guids: FxHashSet<u64>,
+    keys: IndexSet<String, FxBuildHasher>,
+    tags: FxHashSet<u64>,
+}
+
+impl Sought {
+    /// `guids` are those of the profile's functions.
+    pub fn new(profile: &Profile, guids: &[u64]) -> Self {
+        let symbols = guids.iter().filter_map(|&it| profile.function_name(it));
+        let tags = guids
+            .iter()
+            .filter_map(|&it| FunctionTag::parse(profile.function_tag(it)?));
+        Self {
+            keys: symbols.map(|it| Stem::of(it).key).collect(),
+            tags: tags.map(|it| it.instance).collect(),
+            guids: guids.iter().copied().collect(),
+        }
+    }
+
+    fn includes(&self, source: &Source) -> bool {
+        let has_tag = || {
+            self.tags
+                .contains(&FunctionTag::of_cpp(&source.name).instance)
+        };
+        self.keys.contains(&Stem::of(&source.symbol).key)
+            || (self.guids).contains(&guid(base_name(&source.symbol).as_bytes()))
+            || (!self.tags.is_empty() && !is_rust(&source.symbol) && has_tag())
+    }
+}
+
+/// The functions of the module that a profiled one may stand for.
 pub(super) struct Catalogue {
     pub functions: Vec<Present>,
     /// For each definition in the source, the calls that any of its instances makes.
     places: Vec<FxHashSet<Place>>,
-    by_key: FxHashMap<String, Vec<usize>>,
-    by_guid: FxHashMap<u64, Vec<usize>>,
-    by_cpp_tag: FxHashMap<u64, Vec<usize>>,
+    by_key: OrderedMap<String, Vec<usize>>,
+    by_guid: OrderedMap<u64, Vec<usize>>,
+    by_cpp_tag: OrderedMap<u64, Vec<usize>>,
 }
 
 impl Catalogue {
-    pub fn new(summary: &Summary) -> Self {
+    pub fn new(summary: &Summary, sought: &Sought) -> Self {
         let mut catalogue = Self {
             functions: Vec::new(),
             places: Vec::new(),
-            by_key: FxHashMap::default(),
-            by_guid: FxHashMap::default(),
-            by_cpp_tag: FxHashMap::default(),
+            by_key: OrderedMap::default(),
+            by_guid: OrderedMap::default(),
+            by_cpp_tag: OrderedMap::default(),
         };
-        let mut definitions = FxHashMap::default();
-        for (position, places) in calls_by_source(summary) {
+        let mut definitions = OrderedMap::default();
+        for (position, places) in calls_by_source(summary, sought) {
             let described = &summary.sources[position as usize];
             let (symbol, first_line) = (&described.symbol, described.first_line);
             let (guid, file) = (
@@ -115,9 +150,18 @@ impl Catalogue {
     }
 }
 
-fn calls_by_source(summary: &Summary) -> BTreeMap<u32, Vec<Place>> {
+fn calls_by_source(summary: &Summary, sought: &Sought) -> BTreeMap<u32, Vec<Place>> {
+    let is_sought: Vec<_> = summary
+        .sources
+        .iter()
+        .map(|it| sought.includes(it))
+        .collect();
     let mut calls: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for location in &summary.locations {
+    for location in summary
+        .locations
+        .iter()
+        .filter(|it| is_sought[it.source.index()])
+    {
         let place = (summary.line_offset(location), location.column);
         calls.entry(location.source.0).or_default().push(place);
     }
@@ -143,7 +187,9 @@ impl<'p> Profiled<'p> {
     /// In the order of their GUIDs.
     pub fn all_in(profile: &'p Profile, catalogue: &Catalogue) -> Vec<Self> {
         let mut functions = BTreeMap::new();
-        for (frame, index) in profile.frames().iter().zip(0..) {
+        let mut frames: Vec<_> = profile.frames().iter().copied().zip(0..).collect();
+        frames.sort_by_key(|it| it.0.function);
+        for (frame, index) in frames {
             let Some(symbol) = profile.function_name(frame.function) else {
                 continue;
             };
