@@ -57,10 +57,12 @@ pub enum Field {
     Samples,
     /// How many of those were alive at a trough, summed over the falls.
     SamplesAtTroughs,
+    /// Bytes whose stack passes through a shared library that was built to record.
+    LibraryBytes,
 }
 
 /// How many fields this release knows.
-pub const FIELD_COUNT: usize = Field::SamplesAtTroughs as usize + 1;
+pub const FIELD_COUNT: usize = Field::LibraryBytes as usize + 1;
 /// The units in a density of 1.
 pub const DENSITY_SCALE: f64 = 100.0;
 /// The units in a whole run.

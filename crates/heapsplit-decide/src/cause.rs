@@ -28,6 +28,8 @@ pub enum Cause {
     GrowthLimit,
     /// Its allocation call is marked, but could not be made to pass the hint to the allocator.
     NotLowered,
+    /// What sets it apart lies in another binary of the process, whose own link may hint it.
+    OtherBinary,
 }
 
 impl From<MissReason> for Cause {

@@ -34,6 +34,7 @@ pub struct Options {
     min_share: Option<f64>,
     trust_annotations: bool,
     pub(crate) discard_profile: bool,
+    pub(crate) is_library: bool,
 }
 
 impl Options {
@@ -110,6 +111,13 @@ impl Options {
     /// decision then has no [`profile`](crate::Decision::profile).
     pub fn discard_profile(mut self, enabled: bool) -> Self {
         self.discard_profile = enabled;
+        self
+    }
+
+    /// Sets whether the summaries are those of a shared library, and so of only a part of what the
+    /// profile saw. What it cannot hint is then [left to its host](crate::Cause::OtherBinary).
+    pub fn library(mut self, enabled: bool) -> Self {
+        self.is_library = enabled;
         self
     }
 

@@ -195,6 +195,11 @@ impl<'a> Context<'a> {
         self.sum(Field::TruncatedBytes) > 0
     }
 
+    /// Whether its stack passes through a shared library that heapsplit built to record.
+    pub fn passes_library(&self) -> bool {
+        self.sum(Field::LibraryBytes) > 0
+    }
+
     /// A block's mean lifetime.
     pub fn lifetime(&self) -> Option<Duration> {
         let micros = self

@@ -10,7 +10,7 @@ pub(crate) fn cause_and_remedy(cause: Cause) -> (&'static str, &'static str) {
         ),
         Cause::Unmatched => (
             "frames fit no call of the module",
-            "plan from a fresh profile of this source, with the whole program in one module",
+            "plan from a fresh profile of this source, with all of the program's modules",
         ),
         Cause::TooManyPaths => (
             "frames fit too many paths",
@@ -40,6 +40,10 @@ pub(crate) fn cause_and_remedy(cause: Cause) -> (&'static str, &'static str) {
         Cause::NotLowered => (
             "only marked: lowering rewrites `new` expressions alone, and not if the module has its own operator new",
             "link heapsplit's own heaps, with `heapsplit cc`, which deliver every hint",
+        ),
+        Cause::OtherBinary => (
+            "left to the link of the host or of a shared library",
+            "link each of them with this profile",
         ),
         _ => ("for a cause that is not known here", "upgrade heapsplit"),
     }

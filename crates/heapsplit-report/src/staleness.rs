@@ -18,7 +18,8 @@ const FUNCTIONS_SHOWN: usize = 5;
 pub fn matched_share(matching: &Matching) -> Share {
     let origins = matching.origins().iter();
     let origins = origins
-        .filter(|it| it.unmatched() != Some(Unmatched::Outside) || it.stopped_at().is_some());
+        .filter(|it| it.unmatched() != Some(Unmatched::Outside) || it.stopped_at().is_some())
+        .filter(|it| it.unmatched().is_none() || !it.is_shared());
     let is_matched = |it: &&Origin| it.unmatched().is_none() && it.stopped_at().is_none();
     let share = |counts: fn(&&Origin) -> bool| {
         let counted = origins.clone().filter(counts);

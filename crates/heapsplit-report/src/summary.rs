@@ -147,13 +147,13 @@ impl Summary {
         for (origin, outcome) in matching.origins().iter().zip(run.decision.outcomes()) {
             let (bytes, is_matched) = (origin.bytes(), origin.unmatched().is_none());
             let (all, hinted) = types.entry(origin.alloc_type()).or_default();
-            all.add_if(true, bytes);
+            all.add_if(outcome.missed != Some(Cause::OtherBinary), bytes);
             hinted.add_if(
                 origin.alloc_type().is_hint() && outcome.missed.is_none(),
                 bytes,
             );
             outvoted.add_if(outcome.is_outvoted, bytes);
-            health.all.add_if(true, bytes);
+            health.all.add_if(is_matched || !origin.is_shared(), bytes);
             health.matched.add_if(is_matched, bytes);
             health
                 .cut_short
@@ -236,18 +236,21 @@ impl Summary {
 
     /// For each type that asks for a hint, the share of its bytes that get it.
     pub fn shares_hinted(&self) -> impl Iterator<Item = (AllocType, Share)> {
-        let asking = self.types.iter().filter(|it| it.alloc_type.is_hint());
+        let asking = self.types.iter().filter(|it| it.alloc_type.is_hint() && it.all.contexts > 0);
         asking.map(|it| (it.alloc_type, it.hinted.share_of(it.all)))
     }
 
     /// The share of cold bytes that get their hint, or of cold contexts where sizes were not
-    /// recorded. With nothing cold it is 0.
+    /// recorded. With nothing cold it is 0, and if all is left to other binaries it is whole.
     pub fn cold_share_hinted(&self) -> Share {
         let cold = self
             .types
             .iter()
             .find(|total| total.alloc_type == AllocType::Cold);
-        cold.map_or(Share::of(0, 0), |cold| cold.hinted.share_of(cold.all))
+        cold.map_or(Share::of(0, 0), |cold| match cold.all.contexts {
+            0 => Share::of(1, 1),
+            _ => cold.hinted.share_of(cold.all),
+        })
     }
 }
 
@@ -283,7 +286,7 @@ impl fmt::Display for Summary {
             alloc_type,
             all,
             hinted,
-        } in &asking
+        } in asking.iter().filter(|it| it.all.contexts > 0)
         {
             write!(
                 f,
@@ -311,6 +314,10 @@ impl fmt::Display for Summary {
         } in &self.missed
         {
             let (what, remedy) = cause_and_remedy(*cause);
+            if *cause == Cause::OtherBinary {
+                write!(f, "\nelsewhere   {tally}: {what}")?;
+                continue;
+            }
             write!(f, "\nmissed      {tally}: {what}")?;
             detail.iter().try_for_each(|detail| {
                 write!(f, "\n              largest: {}", printable(detail))

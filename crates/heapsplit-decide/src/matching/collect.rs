@@ -62,6 +62,7 @@ impl Collector {
             paths: first..self.path_count,
             unmatched,
             stopped_at: None,
+            is_shared: false,
             cut_short: paths.iter().any(|(_, end)| end == End::Lost),
         });
         Ok(())

@@ -105,6 +105,13 @@ impl Matching {
         Ok(())
     }
 
+    /// Says of each origin whether it [is shared](Origin::is_shared).
+    pub(crate) fn set_shared(&mut self, shared: impl Iterator<Item = bool>) {
+        for (origin, is_shared) in self.found.origins.iter_mut().zip(shared) {
+            origin.is_shared = is_shared;
+        }
+    }
+
     /// Whether the contexts are a profile's, and not annotations.
     pub fn is_of_profile(&self) -> bool {
         self.found.numbering.basis == Basis::Profile

@@ -13,6 +13,7 @@ pub struct Origin {
     pub(super) unmatched: Option<Unmatched>,
     pub(super) cut_short: bool,
     pub(super) stopped_at: Option<u32>,
+    pub(super) is_shared: bool,
 }
 
 /// Why a context cannot be hinted in this module, whatever the plan.
@@ -58,6 +59,11 @@ impl Origin {
     /// If the program has changed so that its type cannot be placed, the frame where matching
     /// stopped, as an index into [`Profile::frames`](heapsplit_profile::Profile::frames).
     pub fn stopped_at(&self) -> Option<u32> {
-        self.stopped_at
+        self.stopped_at.filter(|_| !self.is_shared)
+    }
+
+    /// Whether another binary that heapsplit links may hint it, where this one cannot.
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
     }
 }

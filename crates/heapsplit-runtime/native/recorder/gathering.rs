@@ -52,7 +52,11 @@ fn spell_out(mut sites: Sites, run_bytes: u64) -> Tally<'static> {
         if totals.is_used() || census::sums(context).any(|it| it.1 != 0) {
             let is_cut = sites.spell(context as u32, &mut profile, &mut stack);
             let fields = totals.fields(run_bytes, is_cut, sites.ends_in_library(context as u32));
-            profile.add(&stack, &sums_of(fields.chain(census::sums(context))));
+            let mut sums = sums_of(fields.chain(census::sums(context)));
+            if sites.passes_library(context as u32) {
+                sums[Field::LibraryBytes as usize] = sums[Field::Bytes as usize];
+            }
+            profile.add(&stack, &sums);
         }
     }
     // Any one context can carry the run's own figures. A program may have allocated nothing at all.

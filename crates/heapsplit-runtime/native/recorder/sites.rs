@@ -14,6 +14,7 @@ pub struct Sites(Vec<ModuleSites>);
 
 struct ModuleSites {
     before: u32,
+    is_of_library: bool,
     table: SiteTable<'static>,
     /// For each frame of the table, its index in the profile, once it is used.
     indexes: Vec<Option<u32>>,
@@ -25,6 +26,7 @@ impl Sites {
             let table = SiteTable::read(it.bytes)?;
             Ok(ModuleSites {
                 before: it.before as u32,
+                is_of_library: it.is_of_library,
                 indexes: alloc::vec![None; table.frames.len()],
                 table,
             })
@@ -42,6 +44,13 @@ impl Sites {
         let found = contexts::split(context).and_then(|(_, site)| self.find(site));
         let site = found.and_then(|(at, number)| self.0[at].table.site(number));
         site.is_some_and(|it| it.enters_library)
+    }
+
+    /// Whether any of a context's calls is in a library that has probes.
+    pub fn passes_library(&self, context: u32) -> bool {
+        let calls = core::iter::successors(contexts::split(context), |it| contexts::split(it.0));
+        let mut modules = calls.take(MAX_CALLS).filter_map(|it| self.find(it.1));
+        self.0.iter().any(|it| it.is_of_library) && modules.any(|it| self.0[it.0].is_of_library)
     }
 
     /// Puts a context's frames in `stack`, innermost first, and returns whether it was cut.

@@ -35,6 +35,7 @@ pub struct Table {
     pub before: usize,
     count: usize,
     pub bytes: &'static [u8],
+    pub is_of_library: bool,
     earlier: Option<&'static Table>,
 }
 
@@ -55,7 +56,7 @@ pub fn start() {
             &raw mut __stop_heapsplit_sites,
         )
     };
-    records.for_each(|(record, bytes)| record.before = add(bytes, record.count));
+    records.for_each(|(record, bytes)| record.before = add(bytes, record.count, false));
 }
 
 /// Numbers a library's sites. Its tables are copied, since it may be unloaded before the profile is
@@ -67,7 +68,7 @@ pub unsafe fn add_library(first: *mut Record, end: *mut Record) {
     // SAFETY: as the caller promises.
     for (record, bytes) in unsafe { between(first, end) } {
         let known = all().find(|it| it.bytes == bytes).map(|it| it.before);
-        record.before = known.unwrap_or_else(|| add(Box::leak(bytes.into()), record.count));
+        record.before = known.unwrap_or_else(|| add(Box::leak(bytes.into()), record.count, true));
     }
 }
 
@@ -90,13 +91,14 @@ unsafe fn between(
 }
 
 /// Returns how many sites come before the table's.
-fn add(bytes: &'static [u8], count: usize) -> usize {
+fn add(bytes: &'static [u8], count: usize, is_of_library: bool) -> usize {
     let earlier = all().next();
     let before = earlier.map_or(0, |it| it.before + it.count);
     let table = Table {
         before,
         count,
         bytes,
+        is_of_library,
         earlier,
     };
     NEWEST.store(Box::into_raw(Box::new(table)), Release);
