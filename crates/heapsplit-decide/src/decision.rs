@@ -61,7 +61,11 @@ impl Decision {
         let choices = choose(&profile, options);
         let mut matching = Matching::from_profile(summaries, &profile, &choices.types())?;
         matching.set_worths(choices.each().iter().map(|it| it.worth))?;
-        matching.set_shared(profile.contexts().map(|it| options.is_library || it.passes_library()));
+        matching.set_shared(
+            profile
+                .contexts()
+                .map(|it| options.is_library || it.passes_library()),
+        );
         let notes = profile.notes().chain(choices.thresholds().warnings());
         let notes = notes.collect();
 

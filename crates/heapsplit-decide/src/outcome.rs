@@ -35,12 +35,19 @@ impl Outcome {
                 .or_else(|| drops_hint(origin, matching).then_some(Cause::NotLowered))
         };
         let blamed = |cause| match cause {
-            Cause::Outside | Cause::Unmatched | Cause::Indistinguishable if origin.is_shared() => Cause::OtherBinary,
+            Cause::Outside | Cause::Unmatched | Cause::Indistinguishable if origin.is_shared() => {
+                Cause::OtherBinary
+            }
             other => other,
         };
         Self {
             path: miss.map(|it| it.context).or(loser).or(first),
-            missed: origin.alloc_type().is_hint().then(cause).flatten().map(blamed),
+            missed: origin
+                .alloc_type()
+                .is_hint()
+                .then(cause)
+                .flatten()
+                .map(blamed),
             planners_reason: miss.map(|it| it.reason),
             is_outvoted: loser.is_some(),
         }

@@ -236,7 +236,10 @@ impl Summary {
 
     /// For each type that asks for a hint, the share of its bytes that get it.
     pub fn shares_hinted(&self) -> impl Iterator<Item = (AllocType, Share)> {
-        let asking = self.types.iter().filter(|it| it.alloc_type.is_hint() && it.all.contexts > 0);
+        let asking = self
+            .types
+            .iter()
+            .filter(|it| it.alloc_type.is_hint() && it.all.contexts > 0);
         asking.map(|it| (it.alloc_type, it.hinted.share_of(it.all)))
     }
 

@@ -75,7 +75,11 @@ impl Split<'_> {
     pub fn plan(&self, name: &str, summaries: Vec<Summary>) -> Result<(Vec<Slice>, Option<Stale>)> {
         let profile = read_profiles(&self.profiles, &self.binaries)?;
         let has_locations = summaries.iter().any(Summary::has_locations);
-        let decision = decide(summaries, [profile], &self.args.options().library(self.is_library));
+        let decision = decide(
+            summaries,
+            [profile],
+            &self.args.options().library(self.is_library),
+        );
         let decision = decision.context(name.to_owned())?;
         let stale = Stale::of(&decision, &self.how_to_record);
         // A build that fails says it too, since it is the likely cause.

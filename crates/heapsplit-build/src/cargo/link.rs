@@ -10,7 +10,7 @@ use super::Build;
 use super::tools::output_of;
 use crate::Error;
 use crate::arguments::quote;
-use crate::cc::link_options::exporting;
+use crate::cc::link_options::{exporting, is_symbolic, list_of};
 use crate::error::at;
 use crate::thin::ThinLink;
 
@@ -40,6 +40,15 @@ impl Build {
                 let widened = thin.save("exports", also_exporting(&script).as_bytes())?;
                 *argument = [VERSION_SCRIPT.into(), widened].into_iter().collect();
             }
+        }
+        let words = arguments.iter().filter_map(|it| it.to_str());
+        if runtime == Language::Library && is_symbolic(words.flat_map(|it| it.split(','))) {
+            let list = thin.save("list", list_of(SHARED_SYMBOLS).as_bytes())?;
+            arguments.extend([
+                "-Wl,-Bno-symbolic,--dynamic-list".into(),
+                "-Xlinker".into(),
+                list,
+            ]);
         }
         let linked = self.capture.folder().join("linked");
         arguments.extend(["-o".into(), linked.clone().into()]);

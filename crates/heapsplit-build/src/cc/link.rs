@@ -9,7 +9,7 @@ use heapsplit_runtime::{LINK_ARGUMENTS, Language, MALLOC_FAMILY, SHARED_SYMBOLS}
 use tempfile::TempDir;
 
 use super::inputs::Sorted;
-use super::link_options::{self, exporting, is_allocator, number_after};
+use super::link_options::{self, exporting, is_allocator, is_symbolic, list_of, number_after};
 use super::{Toolchain, dependencies};
 use crate::Error;
 use crate::arguments::{expand, quote};
@@ -158,9 +158,12 @@ impl Link {
                 arguments.sort_by_key(|it| is_allocator(it));
                 arguments.extend(LINK_ARGUMENTS.iter().map(OsString::from));
                 exports.extend(MALLOC_FAMILY);
+            } else if is_symbolic(arguments.iter().filter_map(|it| it.to_str())) {
+                let list = self.save("list", list_of(&exports).as_bytes())?;
+                arguments.extend(["-Bno-symbolic".into(), "--dynamic-list".into(), list]);
             }
             // A script that hid our `malloc` would leave libc with its own.
-            let script = format!("{{ global: {}; }};", exports.join("; "));
+            let script = list_of(&exports);
             arguments.extend([
                 "--version-script".into(),
                 self.save("exports", script.as_bytes())?,

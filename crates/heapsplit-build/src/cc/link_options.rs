@@ -23,7 +23,6 @@ const HARMLESS_RUNTIMES: &[&str] = &[
 /// Options for the last passes and for code generation that we cannot pass to LLVM, and the compiler's flags that give them.
 const LOST_OPTIONS: &[(&str, &str)] = &[
     ("-plugin-opt=dwo_dir", "-gsplit-dwarf"),
-    ("-plugin-opt=-function-sections=1", "-ffunction-sections"),
     ("-plugin-opt=-data-sections=1", "-fdata-sections"),
     (
         "-plugin-opt=-split-machine-functions",
@@ -87,6 +86,18 @@ pub(crate) fn exporting(patterns: &[&str]) -> impl Iterator<Item = String> {
     patterns
         .iter()
         .map(|it| format!("--export-dynamic-symbol={it}"))
+}
+
+/// Whether the last option of its kind among lld's `words` is `-Bsymbolic`. That tells the loader too,
+/// which would then prefer a library's stand-ins to its host's runtime. `--dynamic-list` does not.
+pub(crate) fn is_symbolic<'a>(words: impl Iterator<Item = &'a str>) -> bool {
+    let options = words.filter_map(|it| it.trim_start_matches('-').strip_prefix('B'));
+    options.filter(|it| it.contains("symbolic")).last() == Some("symbolic")
+}
+
+/// A dynamic list, or a version script, that names these symbols.
+pub(crate) fn list_of(patterns: &[&str]) -> String {
+    format!("{{ global: {}; }};", patterns.join("; "))
 }
 
 pub(super) fn value_of<'a>(arguments: &'a [OsString], flag: &str) -> Option<&'a OsStr> {

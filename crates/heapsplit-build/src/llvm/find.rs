@@ -22,7 +22,13 @@ pub(super) fn like(file_name: &str) -> Option<PathBuf> {
 }
 
 fn system_folders() -> Vec<PathBuf> {
-    let system = ["/usr/lib", "/usr/lib64", "/usr/local/lib"].map(PathBuf::from);
+    let system = [
+        "/usr/lib",
+        "/usr/lib64",
+        "/usr/lib/x86_64-linux-gnu",
+        "/usr/local/lib",
+    ]
+    .map(PathBuf::from);
     let versioned = system
         .iter()
         .flat_map(|folder| entries(folder, "llvm"))

@@ -140,6 +140,7 @@ impl Unit {
     /// Compiles a valid x86 module to a position-independent object file. Each function's
     /// attributes choose its CPU.
     pub fn object(self) -> Result<Vec<u8>, Error> {
+        self.give_functions_sections();
         let (api, machine) = (self.api, self.machine()?);
         let (mut message, mut buffer) = (null_mut(), null_mut());
         // SAFETY: every reference is live. The buffer is made even on failure.
@@ -155,6 +156,25 @@ impl Unit {
             (api.take_buffer(buffer), failure)
         };
         self.outcome("compile", failure).map(|()| object)
+    }
+
+    /// Lets the linker drop a function whose every caller has inlined it. The C API has no
+    /// `-ffunction-sections`, but a function in a comdat of its own gets the same.
+    fn give_functions_sections(&self) {
+        let api = self.api;
+        for (number, function) in self.definitions("").into_iter().enumerate() {
+            let name = CString::new(format!("heapsplit.{number}")).unwrap_or_default();
+            // SAFETY: the function is the module's, and the name is copied.
+            unsafe {
+                if (api.LLVMGetComdat)(function).is_null()
+                    && (api.LLVMGetSection)(function).is_null()
+                {
+                    let comdat = (api.LLVMGetOrInsertComdat)(self.module, name.as_ptr());
+                    (api.LLVMSetComdatSelectionKind)(comdat, api::NO_DEDUPLICATE);
+                    (api.LLVMSetComdat)(function, comdat);
+                }
+            }
+        }
     }
 
     /// Keeps the optimiser from inlining, or drawing conclusions from, the body of each function
