@@ -3,11 +3,16 @@
 mod bad_input;
 mod bitcode;
 mod cargo;
+mod cargo_mixed;
 mod cargo_workspace;
 mod cc;
 mod cc_corners;
 mod cc_driver;
+mod cc_farm;
+mod cc_jobs;
+mod cc_modules;
 mod cc_recorder;
+mod cc_shared;
 mod compare;
 mod copies;
 mod differential;
