@@ -8,6 +8,7 @@
 
 pub(crate) mod archive;
 pub(crate) mod fat;
+mod index;
 mod inputs;
 mod linker;
 mod prepare;
@@ -130,7 +131,9 @@ impl ThinLink {
             // The index names the module and its imports by their contents. It leaves out which of
             // the symbols that they only declare are in this link.
             let mut identity = [setting.as_bytes(), file.as_bytes()].concat();
-            identity.extend(self.scratch.read(&format!("{file}.thinlto.bc"))?);
+            identity.extend(index::meaning(
+                self.scratch.read(&format!("{file}.thinlto.bc"))?,
+            ));
             for source in
                 (self.scratch.read_list(&format!("{file}.imports"))?.iter()).chain([&file])
             {

@@ -65,6 +65,9 @@ fn a_service_keeps_its_behaviour_and_its_profile_survives_an_edit() {
     let options = "-p app -F loud --min-hinted 95% --json plan.json";
     let built = folder.run(&format!("{CARGO} build {options}"));
     assert_has(&built.err, "more instructions, on");
+    // The edit changes the crate's own modules, and none of the libraries' is optimised again.
+    let redone = |step: &str| built.err.split_once(step).unwrap().1.split(' ').next();
+    assert_eq!(redone("Optimising app ("), redone("Preparing app ("));
     assert_has(&folder.run("heapsplit explain plan.json load").out, "cold");
 
     let ran = folder.run("HEAPSPLIT_STATS=1 target/heapsplit/app");
