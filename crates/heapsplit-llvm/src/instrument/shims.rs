@@ -9,6 +9,9 @@ use super::edits::Edits;
 use crate::Module;
 use crate::module::Call;
 
+/// What a module needs once its shims are replaced.
+pub(crate) const DECLARATIONS: &str = include_str!("shims.ll");
+
 /// The runtime's function for a shim.
 #[derive(Clone, Copy)]
 pub(crate) struct Replacement(pub RustShim);
@@ -34,8 +37,13 @@ impl Replacement {
         }
     }
 
-    pub fn symbol(self) -> String {
-        format!("@heapsplit{}", &self.0.name()[1..])
+    pub fn symbol(self) -> &'static str {
+        match self.0 {
+            RustShim::Alloc => "@heapsplit.alloc",
+            RustShim::AllocZeroed => "@heapsplit_rust_alloc_zeroed",
+            RustShim::Realloc => "@heapsplit_rust_realloc",
+            RustShim::Dealloc => "@heapsplit.dealloc",
+        }
     }
 
     /// What follows the shim's own arguments.
@@ -56,16 +64,6 @@ impl Replacement {
             false => format!("{call}\n  ret void"),
         };
         format!("define hidden {result} {name}({parameters}) nounwind uwtable {{\n  {body}\n}}\n")
-    }
-
-    /// The declarations of all of them.
-    pub fn declarations() -> String {
-        let declaration = |this: Self| {
-            let (name, (result, parameters)) = (this.symbol(), this.signature());
-            let heap = this.heap_argument("%heap");
-            format!("declare hidden {result} {name}({parameters}{heap}) nounwind\n")
-        };
-        RustShim::ALL.map(Self).map(declaration).concat()
     }
 }
 
@@ -95,6 +93,6 @@ pub(super) fn redirect(module: &Module<'_>, edits: &mut Edits) -> Vec<u32> {
             );
         }
     }
-    edits.append(&Replacement::declarations());
+    edits.append(DECLARATIONS);
     replaced
 }

@@ -9,7 +9,7 @@ use super::output::Output;
 use super::planned::{Planned, call_index};
 use super::scopes::{Scopes, Steps};
 use super::template::{Hole, Template, push_number};
-use crate::instrument::shims::Replacement;
+use crate::instrument::shims::{self, Replacement};
 use crate::linked::Surroundings;
 use crate::module::Function;
 use crate::{Delivery, Module};
@@ -255,7 +255,7 @@ impl<'m> FunctionWriter<'m> {
         self.hints.finish(out);
         self.symbols.finish(out);
         if self.replaces_shims {
-            out.extend(Replacement::declarations().bytes());
+            out.extend(shims::DECLARATIONS.bytes());
         }
         out.extend(self.scopes.iter().flat_map(|it| it.declaration().bytes()));
     }

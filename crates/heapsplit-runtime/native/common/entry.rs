@@ -4,6 +4,7 @@
 //! `heapsplit-llvm` names these symbols.
 
 use core::ffi::{CStr, c_int};
+use core::num::NonZeroUsize;
 use core::ptr::null_mut;
 
 use heapsplit_heaps::Heap;
@@ -39,6 +40,13 @@ unsafe extern "C" fn heapsplit_rust_alloc(size: usize, alignment: usize, heap: u
     unsafe { blocks::allocate(size, alignment, false, heap) }
 }
 
+/// For an alignment of 8 or less, which every block has.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn heapsplit_rust_alloc_unaligned(size: NonZeroUsize, heap: usize) -> *mut u8 {
+    // SAFETY: the module passes a heap's number.
+    unsafe { blocks::allocate(size.get(), 1, false, heap) }
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn heapsplit_rust_alloc_zeroed(
     size: usize,
@@ -62,7 +70,7 @@ unsafe extern "C" fn heapsplit_rust_realloc(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn heapsplit_rust_dealloc(block: *mut u8, _size: usize, _alignment: usize) {
+unsafe extern "C" fn heapsplit_rust_dealloc(block: *mut u8) {
     // SAFETY: the block is live.
     unsafe { blocks::free_for_rust(block) }
 }

@@ -15,7 +15,7 @@
 
 enum { BLOCKS = 100000, SIZE = 400, LITTLE = 12 };
 
-void heapsplit_rust_dealloc(void *block, size_t size, size_t alignment);
+void heapsplit_rust_dealloc(void *block);
 
 /* About 43 MiB. What is left of them must be under LITTLE, in MiB. */
 static char *blocks[BLOCKS];
@@ -112,7 +112,7 @@ static void thread_that_only_frees(void) {
 
 static void *drop_and_sleep(void *unused) {
   (void)unused;
-  for (int at = 0; at < BLOCKS; at++) heapsplit_rust_dealloc(blocks[at], SIZE, 1);
+  for (int at = 0; at < BLOCKS; at++) heapsplit_rust_dealloc(blocks[at]);
   return sleep_for_ever();
 }
 

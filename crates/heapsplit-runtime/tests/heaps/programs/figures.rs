@@ -6,7 +6,7 @@ use heapsplit_heaps::Heap;
 
 unsafe extern "C" {
     fn heapsplit_rust_alloc(size: usize, alignment: usize, heap: usize) -> *mut u8;
-    fn heapsplit_rust_dealloc(block: *mut u8, size: usize, alignment: usize);
+    fn heapsplit_rust_dealloc(block: *mut u8);
 }
 
 fn main() {
@@ -18,7 +18,7 @@ fn main() {
             assert!(block.is_null() || !System.alloc(layout).is_null());
             assert!(block.addr().is_multiple_of(alignment));
             if !block.is_null() {
-                heapsplit_rust_dealloc(block, size, alignment);
+                heapsplit_rust_dealloc(block);
             }
         }
         heapsplit_rust_alloc(4 << 20, 8, Heap::Cold as usize).write_bytes(1, 2 << 20);
