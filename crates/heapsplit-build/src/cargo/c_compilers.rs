@@ -38,18 +38,29 @@ fn users_variable(is_cxx: bool) -> &'static str {
     }
 }
 
-/// Sets the stand-ins for a cargo command, and says whether there is any.
+/// What became of the compilers that the environment names.
+#[derive(Default)]
+pub(super) struct Compilers {
+    pub has_stand_in: bool,
+    /// The settings that mention a clang for which there is none.
+    pub passed_over: Vec<String>,
+}
+
+/// Sets the stand-ins for a cargo command.
 pub(super) fn install(
     cargo: &mut Command,
     folder: &Path,
     llvm_version: u32,
-) -> Result<bool, Error> {
-    let mut is_any = false;
+) -> Result<Compilers, Error> {
+    let mut compilers = Compilers::default();
     for (name, is_cxx) in [("CC", false), ("CXX", true)] {
         let variables = variables(name);
-        let given = variables.iter().find_map(env::var_os);
-        let clang = given.and_then(|it| Toolchain::named(it.as_ref()));
-        if let Some(clang) = clang.filter(|it| it.version() <= llvm_version) {
+        let Some(given) = variables.iter().find_map(env::var_os) else {
+            continue;
+        };
+        if let Some(clang) =
+            Toolchain::named(given.as_ref()).filter(|it| it.version() <= llvm_version)
+        {
             let role = format!(
                 "{STAND_IN}{}{}",
                 clang.version(),
@@ -57,10 +68,14 @@ pub(super) fn install(
             );
             cargo.env(users_variable(is_cxx), clang.clang());
             cargo.env(&variables[0], link_to_self(folder, &role)?);
-            is_any = true;
+            compilers.has_stand_in = true;
+        } else if given.to_string_lossy().contains("clang") {
+            compilers
+                .passed_over
+                .push(format!("{name}={}", given.display()));
         }
     }
-    Ok(is_any)
+    Ok(compilers)
 }
 
 /// Returns only if clang cannot be run.

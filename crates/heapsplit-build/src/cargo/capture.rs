@@ -118,6 +118,15 @@ pub(super) fn save(settings: Settings, arguments: Vec<String>) -> Result<(), Err
     write().map_err(at(&recipe))
 }
 
+/// Leaves an empty file in place of what a link would make, so that cargo takes it for done.
+pub(super) fn skip(arguments: Vec<String>) -> Result<(), Error> {
+    let arguments = expanded(arguments)?;
+    let output = arguments.windows(2).find(|pair| pair[0] == "-o");
+    output.map_or(Ok(()), |pair| {
+        fs::write(&pair[1], "").map_err(at(pair[1].as_ref()))
+    })
+}
+
 /// rustc moves a long command line into a file, an argument to a line.
 fn expanded(arguments: Vec<String>) -> Result<Vec<String>, Error> {
     let Some(path) = arguments.first().and_then(|it| it.strip_prefix('@')) else {

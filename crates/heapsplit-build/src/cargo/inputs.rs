@@ -59,7 +59,10 @@ impl Build {
     fn library(&self, word: &str) -> Option<PathBuf> {
         self.lld.as_ref()?;
         if let Some(name) = word.strip_prefix("-l") {
-            let folders = self.library_paths.iter().filter(|_| self.has_clang);
+            let folders = self
+                .library_paths
+                .iter()
+                .filter(|_| self.compilers.has_stand_in);
             return (folders.map(|it| it.join(format!("lib{name}.a"))))
                 .find(|it| it.is_file() && !it.with_extension("so").exists());
         }
@@ -90,7 +93,11 @@ impl Build {
             if unit.is_none() && !name.contains(".rmeta") {
                 native.push(member);
             }
-            let of_clang = || self.has_clang.then(|| clangs_bitcode(&member.contents))?;
+            let of_clang = || {
+                self.compilers
+                    .has_stand_in
+                    .then(|| clangs_bitcode(&member.contents))?
+            };
             let found = unit
                 .map(|it| (it, rust))
                 .or_else(|| Some((of_clang()?, Origin::Clang)));

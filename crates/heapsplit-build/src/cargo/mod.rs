@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Error;
 use crate::error::at;
+use c_compilers::Compilers;
 pub use capture::Capture;
 pub use executable::{Executable, quoted};
 pub use messages::Artifact;
@@ -37,8 +38,7 @@ pub struct Build {
     folder: PathBuf,
     /// With none, the program is one module.
     lld: Option<PathBuf>,
-    /// Whether build scripts were given a clang that writes bitcode.
-    has_clang: bool,
+    compilers: Compilers,
     _lock: File,
 }
 
@@ -61,8 +61,10 @@ impl Build {
         cargo.arg("--target-dir").arg(&folder);
         cargo.env("CARGO_BUILD_BUILD_DIR", &folder);
         cargo.args(["--target", TARGET]);
-        let has_clang =
-            lld.is_some() && c_compilers::install(&mut cargo, &folder, llvm_version(&description))?;
+        let compilers = match lld {
+            Some(_) => c_compilers::install(&mut cargo, &folder, llvm_version(&description))?,
+            None => Compilers::default(),
+        };
         stand_in::install(&mut cargo, &folder)?;
         let messages = Messages::of(&mut cargo, project)?;
         let built = messages.artifact(project, &folder)?;
@@ -72,7 +74,7 @@ impl Build {
             messages,
             folder,
             lld,
-            has_clang,
+            compilers,
             _lock: lock,
         })
     }
@@ -80,6 +82,11 @@ impl Build {
     /// Cargo's messages, a line of JSON each, with `executable` as the program that was built.
     pub fn messages(&self, executable: &Path) -> impl Iterator<Item = String> {
         self.messages.naming(executable)
+    }
+
+    /// The settings, such as `CC=ccache clang`, whose C or C++ is not split although they mention clang.
+    pub fn compilers_passed_over(&self) -> &[String] {
+        &self.compilers.passed_over
     }
 
     /// What rustc gave the linker.

@@ -15,10 +15,11 @@ use crate::error::at;
 const RUSTC: &str = "heapsplit-rustc";
 const PROBE: &str = "heapsplit-probe";
 const LINKER: &str = "heapsplit-linker";
+const NO_LINKER: &str = "heapsplit-no-linker";
 /// Cargo passes this to the program's own crate only. It also puts our version in cargo's
 /// fingerprint, so that no other version's capture is reused.
 /// The number at the end counts changes to the capture's layout.
-const PROGRAM_MARK: &str = concat!("--heapsplit-program=", env!("CARGO_PKG_VERSION"), "/3");
+const PROGRAM_MARK: &str = concat!("--heapsplit-program=", env!("CARGO_PKG_VERSION"), "/4");
 const USERS_WRAPPER: &str = "HEAPSPLIT_RUSTC_WRAPPER";
 /// The [`Settings`], as JSON, from our rustc to our linker.
 const SETTINGS: &str = "HEAPSPLIT_RUSTC_SETTINGS";
@@ -36,6 +37,7 @@ const LOST_OPTIONS: &[&str] = &[
 /// Makes a `cargo rustc` command call back into this executable.
 pub(super) fn install(cargo: &mut Command, folder: &Path) -> Result<(), Error> {
     link_to_self(folder, LINKER)?;
+    link_to_self(folder, NO_LINKER)?;
     cargo.env(
         USERS_WRAPPER,
         env::var_os("RUSTC_WRAPPER").unwrap_or_default(),
@@ -65,6 +67,9 @@ pub fn stand_in() -> Option<Result<(), Error>> {
             serde_json::from_str(&env::var(SETTINGS).ok()?).ok()?,
             arguments.map(|it| it.to_string_lossy().into()).collect(),
         )),
+        NO_LINKER => Some(capture::skip(
+            arguments.map(|it| it.to_string_lossy().into()).collect(),
+        )),
         role if role.starts_with(c_compilers::STAND_IN) => Some(Err(c_compilers::become_clang(
             role,
             &arguments.collect::<Vec<_>>(),
@@ -87,16 +92,14 @@ fn become_rustc(own_path: &Path, mut line: Vec<OsString>) -> Error {
     if line.iter().any(|it| it == "--target") {
         // An optimised crate may have inlined its global allocator, which we could not replace.
         rustc.args(["-Cno-prepopulate-passes", "-Cembed-bitcode=yes"]);
-        // A library that rustc does not link needs no machine code beside its bitcode.
-        let mut kinds = line
-            .windows(2)
-            .filter(|it| it[0] == "--crate-type")
-            .peekable();
-        if is_from_cargo
-            && kinds.peek().is_some()
-            && kinds.all(|it| it[1] == "lib" || it[1] == "rlib")
-        {
-            rustc.arg("-Clinker-plugin-lto");
+        let kinds: Vec<_> = (line.windows(2).filter(|it| it[0] == "--crate-type"))
+            .map(|it| &it[1])
+            .collect();
+        // A dependency needs no machine code beside its bitcode, and its other forms go unused.
+        if is_from_cargo && !is_program && kinds.iter().any(|&it| it == "lib" || it == "rlib") {
+            rustc
+                .arg("-Clinker-plugin-lto")
+                .args(choosing(&own_path.with_file_name(NO_LINKER)));
         }
         if matches!(
             codegen_option(&line, "debuginfo"),
@@ -120,16 +123,17 @@ fn become_rustc(own_path: &Path, mut line: Vec<OsString>) -> Error {
             lost_options: lost_options(&line),
         };
         rustc.env(SETTINGS, serde_json::json!(settings).to_string());
-        let mut linker = OsString::from("-Clinker=");
-        linker.push(own_path.with_file_name(LINKER));
-        rustc.arg(linker);
-        rustc.args([
-            "-Clinker-plugin-lto",
-            "-Clinker-flavor=gcc",
-            "-Csplit-debuginfo=off",
-        ]);
+        rustc.args(choosing(&own_path.with_file_name(LINKER)));
+        rustc.args(["-Clinker-plugin-lto", "-Csplit-debuginfo=off"]);
     }
     at(&program)(rustc.exec())
+}
+
+fn choosing(linker: &Path) -> [OsString; 2] {
+    let path = ["-Clinker=".as_ref(), linker.as_os_str()]
+        .into_iter()
+        .collect();
+    [path, "-Clinker-flavor=gcc".into()]
 }
 
 fn lost_options(line: &[OsString]) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::Toolchain;
-use super::jobs::Jobs;
+use super::dry_run::DryRun;
 use crate::arguments::{are_all_lasting, expand};
 
 /// What autoconf, CMake and Meson put in the paths of their test programs.
@@ -59,8 +59,8 @@ impl Toolchain {
             added.extend(["-idirafter".into(), include.into()]);
         }
         if !is_probe(&words) {
-            let jobs = Jobs::of(clang(), &[flags, files].concat());
-            added.extend(flags_for(&jobs, &words, linker));
+            let run = DryRun::of(clang(), &[flags, files].concat());
+            added.extend(flags_for(&run, &words, linker));
         }
         let mut command = clang();
         command.args(flags);
@@ -75,25 +75,31 @@ impl Toolchain {
     }
 }
 
-fn flags_for(jobs: &Jobs, words: &[OsString], linker: Option<&Path>) -> Vec<OsString> {
-    let must_be_bare = jobs.links || jobs.has_outside_assembler;
-    if !jobs.builds || (linker.is_none() && must_be_bare) {
+fn flags_for(run: &DryRun, words: &[OsString], linker: Option<&Path>) -> Vec<OsString> {
+    let must_be_bare = run.links || run.has_outside_assembler;
+    if !run.builds || (linker.is_none() && must_be_bare) {
         return Vec::new();
     }
-    let is_thin = !jobs.refuses_lto && !jobs.needs_one_module;
+    let is_thin = !run.refuses_lto && !run.needs_one_module;
     // A project that asks for ThinLTO has tools that read bare bitcode, which is quicker to make.
     let chooses = linker.is_some() && is_thin && words.iter().any(|it| it == "-flto=thin");
+    // The project may link this with code for full LTO, which machine code would not have hindered.
+    // lld accepts that only if both claim to be split, and with no types there is nothing to split.
+    let is_unasked =
+        is_thin && !(words.iter()).any(|it| it.as_encoded_bytes().starts_with(b"-flto"));
     let flags = [
         ("-fuse-ld=lld", linker.is_some()),
         ("-fdebug-info-for-profiling", true),
-        ("-gline-tables-only", !jobs.has_line_tables),
+        ("-gline-tables-only", !run.has_line_tables),
         ("-flto=thin", is_thin),
-        ("-flto=full", !jobs.refuses_lto && !is_thin),
+        ("-fsplit-lto-unit", is_unasked),
+        ("-Xclang=-fno-lto-unit", is_unasked),
+        ("-flto=full", !run.refuses_lto && !is_thin),
         // An object with machine code beside its bitcode suits any `ar`, `nm` and `ranlib`, while
         // bare bitcode needs ones as new as clang, which build systems do not always find.
         (
             "-ffat-lto-objects",
-            !jobs.refuses_lto && !must_be_bare && !chooses,
+            !run.refuses_lto && !must_be_bare && !chooses,
         ),
         ("-fno-fat-lto-objects", must_be_bare),
     ];

@@ -6,6 +6,10 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use heapsplit_runtime::SHARED_SYMBOLS;
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSymbol, ReadCache};
+
 use super::link_options::{file_name, names, replacing};
 use crate::Error;
 use crate::thin::archive::{self, Member};
@@ -49,9 +53,13 @@ impl Sorted {
         let mut sorted = Self::default();
         for (path, loaded) in loaded_files(trace) {
             let name = file_name(path.as_os_str());
+            let is_standard = STANDARD_FILES.iter().any(|it| name.starts_with(it));
             let replacement = if !loaded.is_empty() {
                 sorted.members_of(path, &loaded, save)?
             } else if name.contains(".so") && !name.ends_with(".o") {
+                if !is_standard && is_ours(path) {
+                    continue;
+                }
                 None
             } else {
                 let contents = fs::read(path).unwrap_or_default();
@@ -59,7 +67,7 @@ impl Sorted {
             };
             match replacement {
                 Some(arguments) => _ = sorted.replaced.insert(path.into(), arguments),
-                None if STANDARD_FILES.iter().any(|it| name.starts_with(it)) => {}
+                None if is_standard => {}
                 None => _ = sorted.opaque.insert(name),
             }
         }
@@ -99,7 +107,7 @@ impl Sorted {
         }
         members.sort_by_key(|it| by_name[&it.name].0);
         let mut arguments = Vec::new();
-        for (Member { name, contents }, index) in members.iter().zip(0..) {
+        for (member @ Member { name, contents }, index) in members.iter().zip(0..) {
             let is_needed = by_name[name].1 <= 0;
             let own = file_name(OsStr::from_bytes(name));
             if let Some(module) = module(format!("{}({own})", path.display()), contents) {
@@ -109,10 +117,21 @@ impl Sorted {
                     Argument::Spare(module)
                 });
             } else if contents.starts_with(b"\x7fELF") {
-                let copy = save(&format!("{}-{index}-{own}", self.replaced.len()), contents)?;
+                // It stays in an archive of the same name, which `--exclude-libs` and linker scripts go by.
+                let place = format!(
+                    "{}-{index}/{}",
+                    self.replaced.len(),
+                    file_name(path.as_os_str())
+                );
+                let copy = save(&place, &archive::of_one(member))?;
                 let words = match is_needed {
-                    true => vec![copy],
-                    false => vec!["--start-lib".into(), copy, "--end-lib".into()],
+                    true => vec![
+                        "--push-state".into(),
+                        "--whole-archive".into(),
+                        copy,
+                        "--pop-state".into(),
+                    ],
+                    false => vec![copy],
                 };
                 arguments.extend(words.into_iter().map(Argument::Plain));
                 let label = format!("{}({own})", file_name(path.as_os_str()));
@@ -147,6 +166,16 @@ impl Sorted {
         }
         arguments
     }
+}
+
+/// Whether a shared library was built to record, or has hints.
+fn is_ours(library: &Path) -> bool {
+    let has_stand_ins = |data: &ReadCache<fs::File>| {
+        let symbols = ElfFile64::<Endianness, _>::parse(data).ok()?;
+        let mut names = symbols.dynamic_symbols().filter_map(|it| it.name().ok());
+        Some(names.any(|it| SHARED_SYMBOLS.contains(&it)))
+    };
+    fs::File::open(library).is_ok_and(|it| has_stand_ins(&ReadCache::new(it)) == Some(true))
 }
 
 /// The name of the file that an argument may stand for.

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::inputs::Sorted;
 use super::link_options::{self, exporting, is_allocator, is_symbolic, list_of, number_after};
-use super::{Toolchain, dependencies};
+use super::{Toolchain, dependencies, exclusions};
 use crate::Error;
 use crate::arguments::{expand, quote};
 use crate::error::at;
@@ -150,6 +150,12 @@ impl Link {
         let mut arguments = thin.arguments_with(&thin.save_objects(objects)?);
         // The thin link has checked the version scripts, and some symbols have gone since.
         arguments.extend(["--undefined-version", "--no-fat-lto-objects"].map(OsString::from));
+        if let Some(script) = exclusions::script(&self.arguments, thin) {
+            arguments.extend([
+                "--version-script".into(),
+                self.save("excluded", script.as_bytes())?,
+            ]);
+        }
         if let Some(runtime) = runtime {
             let mut exports = SHARED_SYMBOLS.to_vec();
             arguments.extend(exporting(&exports).map(OsString::from));
@@ -194,7 +200,9 @@ impl Link {
 
     fn save(&self, name: &str, contents: &[u8]) -> Result<OsString, Error> {
         let path = self.scratch.path().join(name);
-        fs::write(&path, contents).map_err(at(&path))?;
+        let written =
+            fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(&path, contents));
+        written.map_err(at(&path))?;
         Ok(path.into())
     }
 }

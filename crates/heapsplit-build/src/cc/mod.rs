@@ -6,8 +6,9 @@
 
 mod compile;
 mod dependencies;
+mod dry_run;
+mod exclusions;
 mod inputs;
-mod jobs;
 mod link;
 pub(crate) mod link_options;
 mod toolchain;

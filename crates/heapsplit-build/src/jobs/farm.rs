@@ -29,8 +29,11 @@ pub(super) struct Launcher {
     first_line: String,
 }
 
-fn dotted(llvm: &Llvm) -> String {
-    llvm.full_version().map(|it| it.to_string()).join(".")
+/// Its version and its file's name, which tells a vendor's build from another's.
+fn described(llvm: &Llvm) -> [String; 2] {
+    let path = fs::canonicalize(llvm.path()).unwrap_or_else(|_| llvm.path().into());
+    let name = path.file_name().unwrap_or_default().display().to_string();
+    [llvm.full_version().map(|it| it.to_string()).join("."), name]
 }
 
 impl Launcher {
@@ -40,11 +43,10 @@ impl Launcher {
             true => vec![given],
             false => crate::arguments::split(given.as_encoded_bytes()),
         };
-        let library = fs::canonicalize(llvm.path()).unwrap_or_default();
-        let library = library.file_name().unwrap_or_default().display();
+        let [version, library] = described(llvm);
         (!words.is_empty()).then(|| Self {
             words,
-            first_line: format!("{MAGIC} {VERSION} {} {library}\n", dotted(llvm)),
+            first_line: format!("{MAGIC} {VERSION} {version} {library}\n"),
         })
     }
 
@@ -124,10 +126,10 @@ fn own_llvm(version: &str, llvm: &[&str]) -> Result<Llvm, String> {
         ));
     };
     let llvm = Llvm::like(file_name).map_err(|error| error.to_string())?;
-    match dotted(&llvm) {
-        found if found == wanted => Ok(llvm),
-        found => Err(format!(
-            "it has LLVM {found}, and the client {wanted}; install {file_name} there, or set HEAPSPLIT_LIBLLVM to it"
+    match described(&llvm) {
+        found if found == [wanted, file_name] => Ok(llvm),
+        [found, name] => Err(format!(
+            "it has LLVM {found} ({name}), and the client {wanted} ({file_name}); install that there, or set HEAPSPLIT_LIBLLVM to it"
         )),
     }
 }

@@ -55,3 +55,22 @@ fn number(field: &[u8]) -> Option<usize> {
         .parse()
         .ok()
 }
+
+/// An archive of one object, with no index. lld needs none.
+pub(crate) fn of_one(Member { name, contents }: &Member) -> Vec<u8> {
+    let entry = |name: &str, contents: &[u8]| {
+        let header = format!(
+            "{name:<16}{:<12}{0:<6}{0:<6}{:<8}{:<10}`\n",
+            0,
+            644,
+            contents.len()
+        );
+        [header.as_bytes(), contents, &b"\n"[..contents.len() % 2]].concat()
+    };
+    [
+        b"!<arch>\n".to_vec(),
+        entry("//", &[name, &b"/\n"[..]].concat()),
+        entry("/0", contents),
+    ]
+    .concat()
+}

@@ -1,5 +1,6 @@
 //! Running lld on modules that lie in a scratch folder.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::Argument;
+use super::{Argument, Bitcode};
 use crate::Error;
 use crate::arguments::quote;
 use crate::error::at;
@@ -27,16 +28,43 @@ const KINDS_OF_OUTPUT: &[&str] = &[
     "-static-pie",
 ];
 
-pub(super) struct Scratch(TempDir);
+/// lld needs none of these, and allows no `--start-lib` in a group.
+const GROUPING: &[&str] = &[
+    "--start-group",
+    "-start-group",
+    "-(",
+    "--end-group",
+    "-end-group",
+    "-)",
+    "--warn-backrefs",
+];
+const UNKNOWN: &str = "unknown argument '";
+const NOTHING: &str = "--no-fatal-warnings";
+
+pub(super) struct Scratch {
+    folder: TempDir,
+    /// Each module that was added, by the name of its file.
+    pub given: HashMap<String, Given>,
+}
+
+#[derive(Clone)]
+pub(super) struct Given {
+    pub label: String,
+    pub size: usize,
+}
 
 impl Scratch {
     pub fn new() -> Result<Self, Error> {
         let parent = std::path::absolute(std::env::temp_dir()).map_err(at(".".as_ref()))?;
-        (TempDir::with_prefix_in("heapsplit-", &parent).map(Self)).map_err(at(&parent))
+        let folder = TempDir::with_prefix_in("heapsplit-", &parent).map_err(at(&parent))?;
+        Ok(Self {
+            folder,
+            given: HashMap::new(),
+        })
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
     pub fn path_for_lld(name: &str) -> String {
@@ -44,13 +72,24 @@ impl Scratch {
     }
 
     /// Writes a module, and returns its name. That comes from its contents.
-    pub fn add(&mut self, bitcode: &[u8]) -> Result<String, Error> {
-        let hash = blake3::hash(bitcode).to_hex();
+    pub fn add(&mut self, module: Bitcode) -> Result<String, Error> {
+        let hash = blake3::hash(&module.contents).to_hex();
         let mut names = (0..).map(|twin| format!("{}-{twin}.o", &hash[..32]));
         let name = names
-            .find(|it| !self.path().join(it).exists())
+            .find(|it| !self.given.contains_key(it))
             .unwrap_or_default();
-        self.write(&name, bitcode).map(|_| name)
+        self.write(&name, &module.contents)?;
+        let (label, size) = (module.label, module.contents.len());
+        self.given.insert(name.clone(), Given { label, size });
+        Ok(name)
+    }
+
+    /// lld knows the modules only by the names that we gave them.
+    fn relabelled(&self, complaint: &str) -> String {
+        let relabel = |text: String, (file, given): (&String, &Given)| {
+            text.replace(&Self::path_for_lld(file), &given.label)
+        };
+        self.given.iter().fold(complaint.trim_end().into(), relabel)
     }
 
     pub fn write(&self, name: &str, contents: &[u8]) -> Result<PathBuf, Error> {
@@ -136,25 +175,54 @@ impl Linker {
                 .map(for_lld),
         );
         words.extend(["-o".into(), Scratch::path_for_lld(output).into()]);
-        let mut command = match &self.driver {
-            Some(Driver {
-                command,
-                choosing_lld,
-            }) => {
-                words.splice(..0, choosing_lld.iter().cloned());
-                words.push("-fuse-ld=lld".into());
-                command()
+        if let Some(driver) = &self.driver {
+            words.retain(|it| !it.as_encoded_bytes().starts_with(b"--ld-path="));
+            words.splice(..0, driver.choosing_lld.iter().cloned());
+            words.push("-fuse-ld=lld".into());
+        }
+        leave_out(&mut words, GROUPING);
+        match self.run_with(scratch, &words) {
+            // The real link may be another linker's, with options of its own.
+            Err(Error::Link(complaint)) if self.driver.is_some() && complaint.contains(UNKNOWN) => {
+                let quoted = complaint.split(UNKNOWN).skip(1);
+                let unknown: Vec<_> = quoted.filter_map(|it| it.split('\'').next()).collect();
+                leave_out(&mut words, &unknown);
+                self.run_with(scratch, &words)
             }
-            None => Command::new(&self.lld),
-        };
+            other => other,
+        }
+    }
+
+    fn run_with(&self, scratch: &Scratch, words: &[OsString]) -> Result<(), Error> {
+        let mut command =
+            (self.driver.as_ref()).map_or_else(|| Command::new(&self.lld), |it| (it.command)());
         let mut file = OsString::from("@");
-        file.push(scratch.write("arguments", &quote(&words))?);
+        file.push(scratch.write("arguments", &quote(words))?);
         command.arg(file);
         command.stdin(File::open(scratch.path()).map_err(at(scratch.path()))?);
         let ran = command
             .output()
             .map_err(at(command.get_program().as_ref()))?;
-        let complaint = || Error::Link(String::from_utf8_lossy(&ran.stderr).trim_end().into());
+        let complaint = || Error::Link(scratch.relabelled(&String::from_utf8_lossy(&ran.stderr)));
         ran.status.success().then_some(()).ok_or_else(complaint)
+    }
+}
+
+/// Puts an option that does nothing in the place of each of these, however it is passed to the linker.
+fn leave_out(words: &mut [OsString], options: &[&str]) {
+    for word in words {
+        let Some(text) = word.to_str().map(str::to_owned) else {
+            continue;
+        };
+        *word = match text.starts_with("-Wl,") {
+            true => text
+                .split(',')
+                .map(|it| if options.contains(&it) { NOTHING } else { it })
+                .collect::<Vec<_>>()
+                .join(",")
+                .into(),
+            false if options.contains(&&*text) => NOTHING.into(),
+            false => continue,
+        };
     }
 }

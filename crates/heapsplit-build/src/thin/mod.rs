@@ -11,7 +11,7 @@ pub(crate) mod fat;
 mod index;
 mod inputs;
 mod linker;
-mod prepare;
+mod mending;
 mod resolution;
 
 use std::collections::HashMap;
@@ -20,9 +20,9 @@ use std::fs;
 
 pub(crate) use inputs::Argument;
 pub use inputs::{Bitcode, Inputs, Origin};
-use linker::Scratch;
 pub(crate) use linker::{Driver, Linker};
-pub use prepare::prepare;
+use linker::{Given, Scratch};
+pub use mending::mended;
 pub use resolution::Resolved;
 
 use crate::jobs::Slots;
@@ -62,57 +62,43 @@ pub struct ThinLink {
     /// With the name of its file in place of each module.
     arguments: Vec<Argument<String>>,
     modules: Vec<ThinModule>,
+    definitions: Vec<Definitions>,
 }
+
+/// An input's label, and symbols.
+type Definitions = (String, Vec<String>);
 
 impl ThinLink {
     /// Runs the thin link. With no linker, the inputs must have just one module.
     pub fn run(inputs: Inputs) -> Result<Self, Error> {
         let mut scratch = Scratch::new()?;
-        let mut given = HashMap::new();
-        let mut arguments = Vec::new();
-        for argument in inputs.arguments {
-            arguments.push(argument.try_map(|module| {
-                let file = scratch.add(&module.contents)?;
-                given.insert(file.clone(), (module.label, module.contents.len()));
-                Ok(file)
-            })?);
-        }
+        let arguments =
+            (inputs.arguments.into_iter()).map(|it| it.try_map(|module| scratch.add(module)));
         let mut link = Self {
+            arguments: arguments.collect::<Result<_, _>>()?,
             scratch,
             linker: inputs.linker,
-            arguments,
             modules: Vec::new(),
+            definitions: Vec::new(),
         };
-        link.modules = match &link.linker {
-            Some(linker) => link.index(linker, &given)?,
-            None => (given.into_iter())
-                .map(|(file, (label, size))| ThinModule::alone(label, size, Stage::Whole, file))
-                .collect(),
-        };
+        match &link.linker {
+            Some(linker) => (link.modules, link.definitions) = link.index(linker)?,
+            None => link
+                .modules
+                .extend(link.scratch.given.clone().into_iter().map(|(file, given)| {
+                    ThinModule::alone(given.label, given.size, Stage::Whole, file)
+                })),
+        }
         Ok(link)
     }
 
-    fn index(
-        &self,
-        linker: &Linker,
-        given: &HashMap<String, (String, usize)>,
-    ) -> Result<Vec<ThinModule>, Error> {
+    fn index(&self, linker: &Linker) -> Result<(Vec<ThinModule>, Vec<Definitions>), Error> {
         let options = [
             format!("--thinlto-index-only={}", Scratch::path_for_lld("modules")),
             "--thinlto-emit-imports-files".into(),
             "--save-temps=resolution".into(),
         ];
-        // lld knows the modules only by the names that we gave them.
-        let relabelled = |mut complaint: String| {
-            for (file, (label, _)) in given {
-                complaint = complaint.replace(&Scratch::path_for_lld(file), label);
-            }
-            Error::Link(complaint)
-        };
-        match linker.run(&self.scratch, &self.arguments, &options, "merged") {
-            Err(Error::Link(complaint)) => return Err(relabelled(complaint)),
-            other => other?,
-        }
+        linker.run(&self.scratch, &self.arguments, &options, "merged")?;
         let mut modules = Vec::new();
         if let Some(merged) = self.scratch.read("merged").ok().filter(|it| is_bitcode(it)) {
             let file = format!("{}.merged", blake3::hash(&merged));
@@ -121,13 +107,27 @@ impl ThinLink {
             modules.push(ThinModule::alone(label, merged.len(), Stage::Merged, file));
         }
         let mut resolutions = resolution::read(&self.scratch.read("merged.resolution.txt")?);
+        let mut definitions: Vec<_> = (resolutions.iter())
+            .filter_map(|(file, resolution)| {
+                let exported = resolution
+                    .symbols
+                    .iter()
+                    .filter(|it| it.prevails && it.is_visible);
+                Some((
+                    self.scratch.given.get(file)?.label.clone(),
+                    exported.map(|it| it.name.clone()).collect(),
+                ))
+            })
+            .collect();
+        definitions.sort();
         let setting = linker.setting(&self.arguments);
         for file in self.scratch.read_list("modules")? {
-            let (label, size) = given.get(&file).cloned().ok_or_else(|| {
-                Error::Link(format!(
-                    "only bitcode needs {file}; name its library with --whole-archive"
-                ))
-            })?;
+            let Given { label, size } =
+                self.scratch.given.get(&file).cloned().ok_or_else(|| {
+                    Error::Link(format!(
+                        "only bitcode needs {file}; name its library with --whole-archive"
+                    ))
+                })?;
             // The index names the module and its imports by their contents. It leaves out which of
             // the symbols that they only declare are in this link.
             let mut identity = [setting.as_bytes(), file.as_bytes()].concat();
@@ -151,7 +151,18 @@ impl ThinLink {
                 file,
             });
         }
-        Ok(modules)
+        Ok((modules, definitions))
+    }
+
+    /// What each input of bitcode defines for machine code and the loader, merged inputs included.
+    pub(crate) fn definitions(&self) -> &[Definitions] {
+        &self.definitions
+    }
+
+    /// Whether some module names this symbol, and the link itself defines it, even as machine code.
+    pub fn holds(&self, name: &str) -> bool {
+        let mut symbols = self.modules.iter().flat_map(|it| &it.symbols);
+        symbols.any(|it| it.name == name && it.is_in_link)
     }
 
     /// The modules, in the order in which the linker loaded them.

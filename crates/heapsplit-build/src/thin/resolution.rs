@@ -17,6 +17,8 @@ pub struct Resolved {
     pub prevails: bool,
     /// Whether machine code or the loader can name it.
     pub is_visible: bool,
+    /// Whether this link defines it for good, in any input.
+    pub(super) is_in_link: bool,
 }
 
 #[derive(Default)]
@@ -43,6 +45,7 @@ pub(super) fn read(listing: &[u8]) -> HashMap<String, Resolution> {
             name: name.into(),
             prevails: flags.contains('p') && !flags.contains('r'),
             is_visible: flags.contains('x'),
+            is_in_link: flags.contains('l'),
         });
     }
     let resolution = |(module, (symbols, locals)): (&str, (_, Vec<u8>))| {

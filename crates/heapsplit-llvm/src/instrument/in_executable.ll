@@ -4,7 +4,6 @@ define private i64 @heapsplit.index(i64 %granule) alwaysinline nounwind {
   ret i64 %granule
 }
 
-define private void @heapsplit.give(ptr %code, ptr %pointer) alwaysinline nounwind {
-  call void @heapsplit_record_hand(ptr %code, ptr %pointer)
-  ret void
+define private ptr @heapsplit.own_code() alwaysinline nounwind {
+  ret ptr @heapsplit_record_code
 }

@@ -81,6 +81,21 @@ done:
   ret void
 }
 
+; Notes that `code`, which is in none of the modules, is given a pointer. The recorder takes all of
+; this binary for probed, so machine code that was linked into it goes by the name of null.
+define private void @heapsplit.give(ptr %code, ptr %pointer) alwaysinline nounwind {
+  %bounds = call ptr @heapsplit.own_code()
+  %second = getelementptr ptr, ptr %bounds, i64 1
+  %first = load ptr, ptr %bounds
+  %last = load ptr, ptr %second
+  %below = icmp ult ptr %code, %first
+  %above = icmp ugt ptr %code, %last
+  %outside = or i1 %below, %above
+  %named = select i1 %outside, ptr %code, ptr null
+  call void @heapsplit_record_hand(ptr %named, ptr %pointer)
+  ret void
+}
+
 define private void @heapsplit.leave(ptr %slot) alwaysinline nounwind {
   store volatile ptr %slot, ptr @heapsplit_record_thread
   ret void

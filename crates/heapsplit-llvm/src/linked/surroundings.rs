@@ -17,6 +17,8 @@ pub struct Tie {
     pub probes_libraries: bool,
     /// Whether this is a shared library, whose host may have no runtime.
     pub is_library: bool,
+    /// Whether a shared library may set the scope of this executable's runtime.
+    pub hosts_libraries: bool,
 }
 
 /// All that the rewriting of one module depends on in the others, apart from the plan.

@@ -66,7 +66,8 @@ pub(super) struct Scopes<'m> {
 }
 
 impl<'m> Scopes<'m> {
-    /// `None` if no call of the program is hinted in this way, so that no scope is needed.
+    /// `None` if no call of the program is hinted in this way, so that no scope is needed. A host
+    /// needs one anyway, to clear what a library's exception leaves set.
     pub fn new(planned: &'m Planned<'m>, surroundings: &'m Surroundings) -> Option<Self> {
         let (module, slice) = (planned.module, planned.slice);
         surroundings.tie.uses_malloc.then_some(())?;
@@ -93,7 +94,8 @@ impl<'m> Scopes<'m> {
             .flat_map(|(function, version)| scopes.hinted_calls(function, version))
             .collect();
         scopes.may_call_back |= own.iter().any(|it| !scopes.reach.calls_allocator(it.0));
-        (slice.program_has_hints() || !own.is_empty()).then_some(scopes)
+        let is_host = surroundings.tie.hosts_libraries;
+        (is_host || slice.program_has_hints() || !own.is_empty()).then_some(scopes)
     }
 
     pub fn declaration(&self) -> &'static str {

@@ -110,7 +110,11 @@ pub fn hand(code: usize, pointer: usize) {
     let holds_code =
         |[start, end]: &Bounds| (start.load(Relaxed)..end.load(Relaxed)).contains(&code);
     let probed = &PROBED_CODE[..PROBED_COUNT.load(Relaxed)];
-    if !SYSTEM_CODE.iter().chain(probed).any(holds_code)
+    if !SYSTEM_CODE
+        .iter()
+        .chain([&OWN_CODE])
+        .chain(probed)
+        .any(holds_code)
         && let Some(block) = unmarked_block_around(pointer)
     {
         lock::with(|| mark_all_from(block));

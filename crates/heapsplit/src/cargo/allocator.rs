@@ -11,21 +11,25 @@ pub(super) struct Allocator {
     global: GlobalAllocator,
     is_library: bool,
     has_c: bool,
-    /// Whether C in the program, or a plug-in, may have hints for a `malloc` that we can replace.
+    /// Whether the runtime is to serve `malloc`, for C in the program or for its libraries.
     wants_malloc: bool,
 }
 
 impl Allocator {
-    pub fn of(pipeline: &Pipeline, has_c: bool, is_library: bool) -> Result<Self> {
-        pipeline.ask(|program| {
-            let global = program.global_allocator(is_library);
-            Ok(Self {
-                global: global
-                    .context("the program has no Rust allocator, so there is no heap to split")?,
-                is_library,
-                has_c,
-                wants_malloc: (has_c || program.names("dlopen")) && !program.defines("malloc"),
-            })
+    /// `has_plug_ins` is the user's word that the program loads libraries which heapsplit built.
+    pub fn of(
+        pipeline: &Pipeline,
+        has_c: bool,
+        is_library: bool,
+        has_plug_ins: bool,
+    ) -> Result<Self> {
+        let global = pipeline.ask(|it| it.global_allocator(is_library));
+        Ok(Self {
+            global: global
+                .context("the program has no Rust allocator, so there is no heap to split")?,
+            is_library,
+            has_c,
+            wants_malloc: has_c || has_plug_ins,
         })
     }
 
@@ -35,7 +39,8 @@ impl Allocator {
     }
 
     /// Says what becomes of the program's global allocator, and readies the modules for that.
-    pub fn give_way(&self, pipeline: &mut Pipeline) -> Result<()> {
+    pub fn give_way(&mut self, pipeline: &mut Pipeline) -> Result<()> {
+        self.settle_malloc(pipeline);
         let own = "the program sets its own #[global_allocator]";
         match &self.global {
             GlobalAllocator::Default => {}
@@ -58,6 +63,29 @@ impl Allocator {
         Ok(())
     }
 
+    /// Replacing `malloc` is not always safe, so the user is told when it happens, and when it would help.
+    fn settle_malloc(&mut self, pipeline: &Pipeline) {
+        if self.is_library || matches!(self.global, GlobalAllocator::Wrapper { .. }) {
+            return;
+        }
+        if !self.wants_malloc {
+            if pipeline.ask(|it| it.names("dlopen")) {
+                tell(
+                    "note: the program can load plug-ins; pass --plug-ins if heapsplit built them too",
+                );
+            }
+        } else if pipeline.thin_link().holds("malloc") {
+            tell(
+                "warning: the program links a malloc of its own, so its C and its plug-ins are not split",
+            );
+            self.wants_malloc = false;
+        } else if self.has_c {
+            tell(
+                "note: the program holds C or C++ from clang, so heapsplit's heaps serve all of its malloc",
+            );
+        }
+    }
+
     /// Which runtime to link, and how the modules reach it.
     pub fn tie(&self, mode: &Mode<'_>) -> (Language, Tie) {
         let is_wrapper = matches!(self.global, GlobalAllocator::Wrapper { .. });
@@ -72,8 +100,9 @@ impl Allocator {
             replaces_shims: !self.is_library && !self.global.keeps_running(),
             uses_malloc,
             has_default_allocator: self.global == GlobalAllocator::Default,
-            probes_libraries: uses_malloc && self.has_c,
+            probes_libraries: uses_malloc && self.wants_malloc,
             is_library: self.is_library,
+            hosts_libraries: language == Language::C,
         };
         (language, tie)
     }

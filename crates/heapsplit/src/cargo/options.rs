@@ -32,6 +32,9 @@ pub(super) struct CargoArgs {
     /// Build the library, as a cdylib
     #[arg(long, group = "executable")]
     pub lib: bool,
+    /// Serve all of the process's malloc, for the shared libraries that heapsplit built
+    #[arg(long)]
+    pub plug_ins: bool,
     /// Features to turn on, separated by commas or spaces
     #[arg(short = 'F', long, value_name = "LIST")]
     features: Vec<String>,
@@ -220,6 +223,7 @@ pub(super) fn command_line(
         .flatten()
         .chain(switches([
             ("--lib", cargo.lib),
+            ("--plug-ins", cargo.plug_ins),
             ("--workspace", cargo.workspace),
         ]))
         .chain(cargo.features())

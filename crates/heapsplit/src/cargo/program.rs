@@ -48,6 +48,11 @@ impl Program {
                 "warning: -C{option} has no effect, since heapsplit generates the program's code itself"
             ));
         }
+        for setting in build.compilers_passed_over() {
+            tell(format_args!(
+                "warning: what {setting} compiles is not split; name clang alone, from version 19 up to that of rustc's LLVM"
+            ));
+        }
         let mut inputs = build.inputs()?;
         let has_c = inputs.modules().any(|it| it.origin == Origin::Clang);
         let is_library = project.kind() == Kind::Library;
@@ -55,13 +60,13 @@ impl Program {
             name: project.name().to_owned(),
             level: build.capture().level().to_owned(),
             is_library,
-            hints_library_calls: has_c,
+            hints_library_calls: has_c || args.plug_ins,
             keeps_tcmalloc: false,
         };
         let pipeline = Pipeline::optimise(recipe, inputs, Llvm::for_rust()?, slots)?;
         Ok(Self {
             wants_json: args.wants_json(),
-            allocator: Allocator::of(&pipeline, has_c, is_library)?,
+            allocator: Allocator::of(&pipeline, has_c, is_library, args.plug_ins)?,
             project,
             build,
             pipeline,

@@ -95,7 +95,7 @@ fn build(
     link: &Link,
 ) -> Result<Option<Stale>> {
     let (is_library, tcmalloc) = (recipe.is_library, recipe.keeps_tcmalloc);
-    let mode = mode(args, is_library)?;
+    let mut mode = mode(args, is_library)?;
     let language = if is_library {
         Language::Library
     } else {
@@ -105,18 +105,25 @@ fn build(
         (mode.runtime().object(language)).context("only x86-64 Linux with glibc is supported")?;
     let slots = Slots::from_environment(link.jobs())?;
     let pipeline = Pipeline::optimise(recipe, inputs, toolchain.llvm()?, slots)?;
-    ensure!(
-        tcmalloc || is_library || !pipeline.ask(|it| it.defines("malloc")),
-        "the program defines its own malloc, which heapsplit has to replace; build without it"
-    );
+    if !tcmalloc && pipeline.ask(|it| it.defines("malloc")) {
+        ensure!(
+            is_library,
+            "the program defines its own malloc, which heapsplit has to replace; build without it"
+        );
+        // Reaching a library's thread-local variables can itself call `malloc`.
+        tell("note: the library defines malloc, so it is neither recorded nor split");
+        mode = Mode::NoHints;
+    }
     let tie = Tie {
         uses_malloc: true,
         probes_libraries: true,
         is_library,
+        hosts_libraries: !is_library,
         ..Tie::default()
     };
     let mut compiled = pipeline.compile(&mode, tie)?;
-    let needs_runtime = !tcmalloc && (!is_library || args.record || compiled.has_hints);
+    let needs_runtime =
+        !tcmalloc && (!is_library || matches!(mode, Mode::Record) || compiled.has_hints);
     compiled
         .objects
         .extend(needs_runtime.then(|| runtime.to_vec()));

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use heapsplit_build::thin::{Stage, prepare};
+use heapsplit_build::thin::{Stage, mended};
 use heapsplit_build::{Llvm, Unit};
 use heapsplit_decide::{Digest, Slice};
 use heapsplit_llvm::linked::{Fate, Outline, Surroundings};
@@ -125,7 +125,7 @@ fn optimise(llvm: &Llvm, bitcode: &[u8], level: &str, stage: Stage) -> Result<Ve
             unit.run_passes(&format!("globaldce,lto-pre-link<O{level}>,lto<O{level}>"))?
         }
     }
-    Ok(prepare(&unit.text()))
+    Ok(mended(&unit.text()))
 }
 
 impl Reading {

@@ -39,7 +39,7 @@ fn c_that_clang_compiles_is_split_with_the_rust_around_it() {
     for (compiler, expected) in [("clang-22", rusts + NOTES + HOSTS), ("gcc", rusts)] {
         let cargo = format!("CC={compiler} {CARGO}");
         let ran = folder.run(&format!(
-            "{cargo} record >&2 && {cargo} build && HEAPSPLIT_STATS=1 target/heapsplit/with-c"
+            "{cargo} record -p with-c >&2 && {cargo} build -p with-c && HEAPSPLIT_STATS=1 target/heapsplit/with-c"
         ));
         assert_eq!(
             (&*ran.out, arrived(&ran.err, "cold")),
@@ -48,4 +48,39 @@ fn c_that_clang_compiles_is_split_with_the_rust_around_it() {
             ran.err
         );
     }
+}
+
+#[test]
+fn a_rust_host_gives_up_libcs_malloc_only_when_told_of_its_plug_ins() {
+    let folder = workspace();
+    // GNU ld links here, with an option that lld lacks. The host also depends on a crate that is a cdylib.
+    folder.run("mkdir .cargo");
+    folder.write(
+        ".cargo/config.toml",
+        "build.rustflags = ['-Clinker-features=-lld', '-Clink-arg=-Wl,--start-group,--hash-size=1021,--end-group']",
+    );
+    let cargo = format!("CC='env clang-22' {CARGO}");
+    folder.write(
+        "deep.c",
+        "#include <stdlib.h>\n#include <string.h>\nvoid shelf_load(void) { free(strdup(\"\")); }",
+    );
+    let plain = folder.run(&format!(
+        "gcc -fno-builtin -shared -fPIC deep.c -o libshelf.so && {cargo} build -p host --no-hints && target/heapsplit/host deep"
+    ));
+    assert_has(&plain.err, "pass --plug-ins");
+    assert_has(&plain.err, "what CC=env clang-22 compiles is not split");
+
+    let library = "-O2 -fPIC -shared shelf.c -o libshelf.so";
+    let ran = folder.run(&format!(
+        "heapsplit cc --record {library} && {cargo} record -p host --plug-ins \
+         && heapsplit cc --use heapsplit.profile {library} && {cargo} build -p host --plug-ins \
+         && HEAPSPLIT_STATS=1 target/heapsplit/host"
+    ));
+    // This host never reads the keys either.
+    assert_eq!(
+        arrived(&ran.err, "cold"),
+        NOTES + 20_000 * 64,
+        "{}",
+        ran.err
+    );
 }

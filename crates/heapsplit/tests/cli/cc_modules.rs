@@ -71,3 +71,33 @@ fn code_that_nothing_calls_any_more_is_left_out() {
     assert!(!symbols.contains(" imported\n"));
     assert_has(&symbols, " ping\n");
 }
+
+#[test]
+fn archives_may_stand_in_a_group() {
+    let folder = recorded("", "-O2");
+    let grouped = INPUTS.replace("libways.a", "-Wl,--start-group libways.a -Wl,--end-group");
+    folder.run(&format!(
+        "echo 'int spare;' | gcc -c -xc - -o spare.o && llvm-ar r libways.a spare.o \
+         && heapsplit cc --use heapsplit.profile -O2 {grouped}"
+    ));
+    assert_split(&folder, "a.out");
+}
+
+#[test]
+fn only_a_part_of_a_program_may_ask_for_whole_program_vtables() {
+    let folder = Folder::new();
+    let shape =
+        "struct Shape { virtual int sides() { return 3; } }; Shape *volatile shape = new Shape;";
+    folder.write(
+        "main.cpp",
+        format!("{shape} int other(); int main() {{ return shape->sides() - other(); }}"),
+    );
+    folder.write(
+        "other.cpp",
+        format!("namespace {{ {shape} }} int other() {{ return shape->sides(); }}"),
+    );
+    let whole = "-flto -fwhole-program-vtables -fvisibility=hidden";
+    folder.run(&format!(
+        "heapsplit c++ --no-hints -O2 -c other.cpp && heapsplit c++ --no-hints -O2 {whole} main.cpp other.o && ./a.out"
+    ));
+}

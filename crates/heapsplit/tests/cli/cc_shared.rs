@@ -100,3 +100,49 @@ fn a_librarys_symbols_keep_their_versions() {
         assert_eq!(ran.out, "1 2\n");
     }
 }
+
+#[test]
+fn a_librarys_hint_survives_a_call_to_its_host_and_not_an_exception() {
+    let folder = with_sources("shared");
+    let [_, told] = ["--record", "--use heapsplit.profile"].map(|mode| {
+        folder.run(&format!(
+            "heapsplit c++ {mode} -O2 -fPIC -shared throwing.cpp -o libthrowing.so \
+             && heapsplit c++ {mode} -O2 -DHOST throwing.cpp -L. -lthrowing -Wl,-rpath,. && ./a.out"
+        ))
+    });
+    assert!(!told.err.contains("into libthrowing"), "{}", told.err);
+    let ran = folder.run("HEAPSPLIT_STATS=1 ./a.out throw");
+    assert_eq!(ran.out, "caught\n20000\n");
+    // The exception itself is allocated under the hint.
+    assert!(
+        (NOTES..NOTES + 1000).contains(&arrived(&ran.err, "cold")),
+        "{}",
+        ran.err
+    );
+}
+
+#[test]
+fn the_archives_that_a_link_excludes_stay_hidden() {
+    let folder = Folder::new();
+    folder.write(
+        "api.c",
+        "int one(void), two(void); int api(void) { return one() + two(); }",
+    );
+    folder.write("part.c", "int NAME(void) { return 1; }");
+    for lto in ["", "-flto"] {
+        let cc = format!("heapsplit cc --record -O2 -fPIC {lto}");
+        folder.run(&format!(
+            "{cc} -c part.c -DNAME=one -o one.o && gcc -fPIC -c part.c -DNAME=two -o two.o && llvm-ar rc libparts.a one.o two.o"
+        ));
+        for (option, exported) in [
+            ("=libother.a", "api one two"),
+            (",ALL", "api"),
+            ("=libother.a:libparts.a", "api"),
+        ] {
+            let names = folder.run(&format!(
+                "{cc} -shared api.c libparts.a -Wl,--exclude-libs{option} && nm -Dj a.out | grep -xE 'api|one|two' | xargs"
+            ));
+            assert_eq!(names.out.trim(), exported, "{lto} {option}");
+        }
+    }
+}

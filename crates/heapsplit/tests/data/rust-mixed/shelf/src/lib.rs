@@ -20,7 +20,7 @@ extern "C" fn shelf_block(size: usize) -> *mut u8 {
 extern "C" fn shelf_load() {
     for key in KEYS.lock().unwrap().iter_mut() {
         *key = filled(64);
-        filled(200);
+        filled(sizes::of_note());
     }
 }
 

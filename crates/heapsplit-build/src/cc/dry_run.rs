@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use crate::arguments::split;
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Jobs {
+pub(super) struct DryRun {
     /// Whether it compiles to objects or links, and does not only preprocess, check or print.
     pub builds: bool,
     pub links: bool,
@@ -19,7 +19,7 @@ pub(super) struct Jobs {
     pub has_outside_assembler: bool,
 }
 
-impl Jobs {
+impl DryRun {
     /// If clang rejects the arguments, it builds nothing, and will say why when it is run with them.
     pub fn of(mut clang: Command, arguments: &[OsString]) -> Self {
         // The user's own flag, if there is one, comes later and wins.
@@ -29,7 +29,7 @@ impl Jobs {
     }
 
     fn read(listing: &[u8]) -> Self {
-        let mut jobs = Self::default();
+        let mut run = Self::default();
         let lines = listing.split(|&byte| byte == b'\n');
         for words in lines.filter(|it| it.starts_with(b" \"")).map(split) {
             let has = |flag: &str| words.iter().any(|it| it == flag);
@@ -37,19 +37,19 @@ impl Jobs {
             if words.get(1).is_some_and(|it| it == "-cc1") {
                 // With -emit-llvm the user wants the bitcode itself, and clang keeps its use lists.
                 let for_lto = has("-emit-llvm-bc") && !has("-emit-llvm-uselists");
-                jobs.builds |= for_lto || has("-emit-obj");
+                run.builds |= for_lto || has("-emit-obj");
                 // The preprocessor, as for an assembly file, is never told of LTO.
-                jobs.refuses_lto |= value("-flto=").is_none() && !has("-E");
-                jobs.needs_one_module |= value("-flto=") == Some("full")
+                run.refuses_lto |= value("-flto=").is_none() && !has("-E");
+                run.needs_one_module |= value("-flto=") == Some("full")
                     || has("-fwhole-program-vtables")
                     || value("-fsanitize=").is_some_and(|it| it.contains("cfi-"));
-                jobs.has_outside_assembler |= has("-no-integrated-as");
+                run.has_outside_assembler |= has("-no-integrated-as");
                 let kind = value("-debug-info-kind=");
-                jobs.has_line_tables |= kind.is_some_and(|it| it != "line-directives-only");
+                run.has_line_tables |= kind.is_some_and(|it| it != "line-directives-only");
             } else if has("--eh-frame-hdr") {
-                (jobs.builds, jobs.links) = (true, true);
+                (run.builds, run.links) = (true, true);
             }
         }
-        jobs
+        run
     }
 }

@@ -7,8 +7,8 @@ const DEFAULT_PRIORITY: u32 = 65535;
 /// Readies a linked module, as LLVM prints it, for cloning and for [`Unit::object`].
 ///
 /// [`Unit::object`]: crate::Unit::object
-pub fn prepare(text: &[u8]) -> Vec<u8> {
-    let mut prepared = Vec::with_capacity(text.len());
+pub fn mended(text: &[u8]) -> Vec<u8> {
+    let mut mended = Vec::with_capacity(text.len());
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', text)
         .map(|it| it + 1)
@@ -18,16 +18,16 @@ pub fn prepare(text: &[u8]) -> Vec<u8> {
         // Through its C API, LLVM would list these in the obsolete `.ctors` and `.dtors`
         // sections, which nothing runs after a link by lld.
         if line.starts_with(b"@llvm.global_ctors = ") {
-            prepared.extend(arrays(line, text, ".init_array").bytes());
+            mended.extend(arrays(line, text, ".init_array").bytes());
         } else if line.starts_with(b"@llvm.global_dtors = ") {
-            prepared.extend(arrays(line, text, ".fini_array").bytes());
+            mended.extend(arrays(line, text, ".fini_array").bytes());
         } else if line.starts_with(b"define internal ") {
-            prepared.extend(without_comdat(&String::from_utf8_lossy(line)).bytes());
+            mended.extend(without_comdat(&String::from_utf8_lossy(line)).bytes());
         } else {
-            prepared.extend_from_slice(line);
+            mended.extend_from_slice(line);
         }
     }
-    prepared
+    mended
 }
 
 /// lld has already chosen among the duplicates, and a comdat would keep the function from being copied.
