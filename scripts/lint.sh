@@ -12,11 +12,11 @@ tracked '*.sh' | xargs -0 shellcheck .ci/run
 tracked '*.lua' | xargs -0 luacheck --quiet
 clang-tidy-22 --quiet --warnings-as-errors='*' examples/{annotated,ninja}/*.cpp crates/heapsplit/tests/data/*.cpp \
   -- -std=c++17 -Wall -Wextra -Werror
-clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,cmake/}*.cpp benchmarks/{c,peaks}/*.cpp \
+clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,*/}*.cpp benchmarks/{c,peaks}/*.cpp \
   -- -isystem /usr/include/jsoncpp -std=c++17 -Wall -Wextra -Werror
 clang-tidy-22 --quiet --warnings-as-errors='*' crates/heapsplit/tests/data/cc/{,*/}*.c benchmarks/c/*.c examples/c-store/*.c \
   scripts/soak/*.c crates/heapsplit-runtime/native/stand_ins.c crates/heapsplit-runtime/{tests/heaps,benches}/*.c -- -Icrates/heapsplit-runtime/include -DRECORDER -mavx2 -Wall -Wextra -Werror
-for crate in examples/{cold-index,batch-load,sessions} benchmarks/rust fuzz crates/heapsplit/tests/data/rust-{service,workspace}; do
+for crate in examples/{cold-index,batch-load,sessions} benchmarks/rust fuzz crates/heapsplit/tests/data/rust-{mixed,service,workspace}; do
   cargo fmt --all --check --manifest-path "$crate/Cargo.toml"
   cargo clippy --locked --workspace --all-targets --manifest-path "$crate/Cargo.toml" -- -D warnings
 done
