@@ -14,6 +14,7 @@ pub(super) const WEAK_ANY_LINKAGE: c_int = 5;
 pub(super) const HIDDEN_VISIBILITY: c_int = 1;
 pub(super) const NO_DEDUPLICATE: c_int = 3;
 pub(super) const FUNCTION_INDEX: c_uint = c_uint::MAX;
+pub(super) const CODEGEN_DEFAULT: c_int = 2;
 pub(super) const CODEGEN_AGGRESSIVE: c_int = 3;
 pub(super) const RELOC_PIC: c_int = 2;
 pub(super) const CODE_MODEL_DEFAULT: c_int = 0;

@@ -118,7 +118,7 @@ impl Unit {
 
     /// Runs a pipeline, spelled as for `opt -passes`, on a valid x86 module.
     pub fn run_passes(&mut self, pipeline: &str) -> Result<(), Error> {
-        let (api, machine) = (self.api, self.machine()?);
+        let (api, machine) = (self.api, self.machine(pipeline.contains("<O3>"))?);
         let for_speed = pipeline.contains("<O2>") || pipeline.contains("<O3>");
         let pipeline = CString::new(pipeline).unwrap_or_default();
         // SAFETY: every reference is live, and what is created here is freed once.
@@ -138,10 +138,10 @@ impl Unit {
     }
 
     /// Compiles a valid x86 module to a position-independent object file. Each function's
-    /// attributes choose its CPU.
-    pub fn object(self) -> Result<Vec<u8>, Error> {
+    /// attributes choose its CPU. As in lld, only `-O3` is `aggressive`, which makes more code.
+    pub fn object(self, aggressive: bool) -> Result<Vec<u8>, Error> {
         self.give_functions_sections();
-        let (api, machine) = (self.api, self.machine()?);
+        let (api, machine) = (self.api, self.machine(aggressive)?);
         let (mut message, mut buffer) = (null_mut(), null_mut());
         // SAFETY: every reference is live. The buffer is made even on failure.
         let (object, failure) = unsafe {
@@ -234,7 +234,7 @@ impl Unit {
         }
     }
 
-    fn machine(&self) -> Result<Machine, Error> {
+    fn machine(&self, aggressive: bool) -> Result<Machine, Error> {
         let api = self.api;
         let (mut target, mut message) = (null_mut(), null_mut());
         // SAFETY: the module is live and owns the triple, and the target is used only if found.
@@ -247,7 +247,11 @@ impl Unit {
                 triple,
                 c"x86-64".as_ptr(),
                 c"".as_ptr(),
-                api::CODEGEN_AGGRESSIVE,
+                if aggressive {
+                    api::CODEGEN_AGGRESSIVE
+                } else {
+                    api::CODEGEN_DEFAULT
+                },
                 api::RELOC_PIC,
                 self.code_model(),
             );

@@ -28,7 +28,11 @@ pub(super) enum Job {
     /// Gives the same for packed text, with `malloc` in place of another allocator.
     DoWithout { family: String, reading: Reading },
     /// Turns packed text into an object file.
-    Compile { rewrite: Rewrite, reading: Reading },
+    Compile {
+        level: String,
+        rewrite: Rewrite,
+        reading: Reading,
+    },
 }
 
 /// What the text of a module does not say about it.
@@ -81,9 +85,15 @@ pub(crate) fn work(llvm: &Llvm, job: &[u8]) -> Result<Vec<u8>, String> {
                 Module::parse(&unpacked(module)?)?.write_without(&family, &mut text)?;
                 describe(&text, &reading)
             }
-            Job::Compile { rewrite, reading } => {
-                compile(llvm, &rewritten(&unpacked(module)?, &rewrite, &reading)?)
-            }
+            Job::Compile {
+                level,
+                rewrite,
+                reading,
+            } => compile(
+                llvm,
+                &rewritten(&unpacked(module)?, &rewrite, &reading)?,
+                &level,
+            ),
         }
     };
     work().map_err(|error| format!("{error:#}"))
@@ -186,10 +196,10 @@ fn rewritten(text: &[u8], rewrite: &Rewrite, reading: &Reading) -> Result<Vec<u8
     Ok(out)
 }
 
-fn compile(llvm: &Llvm, text: &[u8]) -> Result<Vec<u8>> {
+fn compile(llvm: &Llvm, text: &[u8], level: &str) -> Result<Vec<u8>> {
     let unit = llvm.parse(text).and_then(|it| it.verify().map(|()| it));
     let mut unit = unit.context("heapsplit made an invalid module; please report this")?;
     // Only the runtime's helpers need this. Any other pass could merge the calls we told apart.
     unit.run_passes("always-inline")?;
-    Ok(unit.object()?)
+    Ok(unit.object(level == "3")?)
 }

@@ -171,8 +171,15 @@ impl Pipeline {
             }
         };
         let jobs = rewrites.into_iter().enumerate().map(|(position, rewrite)| {
-            let reading = self.reading(position);
-            (position, Job::Compile { rewrite, reading })
+            let (level, reading) = (self.recipe.level.clone(), self.reading(position));
+            (
+                position,
+                Job::Compile {
+                    level,
+                    rewrite,
+                    reading,
+                },
+            )
         });
         let what = format!("code for {} {how}", self.recipe.name);
         let objects = self.on_texts(("Generating", &what), jobs.collect(), Ok)?;

@@ -12,4 +12,6 @@ void *operator new(std::size_t size, __hot_cold_t hint) {
   return operator new(size);
 }
 
+void *operator new[](std::size_t size, __hot_cold_t hint) { return operator new(size, hint); }
+
 __attribute__((destructor)) static void report() { std::printf("%zu cold\n", cold_bytes); }
