@@ -184,12 +184,7 @@ impl Project {
         if let Some(folder) = &self.selection.target_dir {
             cargo.arg("--target-dir").arg(folder);
         }
-        cargo.args(
-            self.selection
-                .target
-                .iter()
-                .map(|it| format!("--target={it}")),
-        );
+        cargo.args(self.target_flag());
         cargo
     }
 
@@ -206,13 +201,13 @@ impl Project {
     pub(super) fn cargo_tree(&self) -> Command {
         let mut cargo = cargo("tree", &self.selection);
         cargo.args(["--depth=0", "--edges=no-dev", "--package", &self.package_id]);
-        cargo.args(
-            self.selection
-                .target
-                .iter()
-                .map(|it| format!("--target={it}")),
-        );
+        cargo.args(self.target_flag());
         cargo
+    }
+
+    fn target_flag(&self) -> Option<String> {
+        let target = self.selection.target.as_ref()?;
+        Some(format!("--target={target}"))
     }
 
     fn cargo_on_executable(&self, subcommand: &str) -> Command {
