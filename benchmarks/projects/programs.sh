@@ -63,7 +63,7 @@ smoke() {
     xsv) "$run" sort --numeric --select score $table && "$run" stats --everything $table ;;
     pastel) "$run" list --sort hue && "$run" gradient --number 5000 red blue ;;
     zoxide)
-      _ZO_DATA_DIR=$PWD "$run" add ../inputs/tree/*/* && _ZO_DATA_DIR=$PWD "$run" query --list tree | sort ;;
+      _ZO_DATA_DIR=$PWD "$run" add ../inputs/tree/*/* && _ZO_DATA_DIR=$PWD "$run" query --list tree a | sort ;;
     sd) "$run" 'town(\d+)' "city-\$1" <$table ;;
     hyperfine)
       "$run" --runs 3 --style none --parameter-scan n 1 5 'true {n}' --export-csv times.csv 2>/dev/null &&
