@@ -8,7 +8,7 @@ use core::sync::atomic::{AtomicBool, AtomicPtr};
 
 use crate::base::{PAGE_SIZE, run_from};
 use crate::modules::Found;
-use crate::sampling::{self, __libc_malloc, forget, sample};
+use crate::sampling::{self, __libc_malloc, Contents, forget, sample};
 use crate::{filter, thread};
 
 /// Whether the program's `malloc` is glibc's.
@@ -76,21 +76,27 @@ extern "C" fn start() {
 
 /// Makes an allocation, and samples it if it is due. The usual path ends in a jump.
 #[inline(always)]
-fn counted(size: usize, alignment: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
+fn counted(
+    size: usize,
+    alignment: usize,
+    contents: Contents,
+    allocate: impl FnOnce() -> *mut u8,
+) -> *mut u8 {
     #[cold]
     #[inline(never)]
-    fn sampled(block: *mut u8, size: usize, alignment: usize) -> *mut u8 {
+    fn sampled(block: *mut u8, size: usize, alignment: usize, contents: Contents) -> *mut u8 {
         // SAFETY: the block is new.
         unsafe {
             sample(
                 block,
                 size,
+                contents,
                 alignment <= PAGE_SIZE && IS_GLIBC.load(Relaxed),
             )
         }
     }
     match thread::is_due(size) {
-        true => sampled(allocate(), size, alignment),
+        true => sampled(allocate(), size, alignment, contents),
         false => allocate(),
     }
 }
@@ -102,7 +108,14 @@ fn counted(size: usize, alignment: usize, allocate: impl FnOnce() -> *mut u8) ->
 unsafe extern "C" fn heapsplit_as_malloc(size: usize) -> *mut u8 {
     unsafe extern "C" fn sampled(size: usize) -> *mut u8 {
         // SAFETY: the block is new.
-        unsafe { sample(malloc::next(size), size, IS_GLIBC.load(Relaxed)) }
+        unsafe {
+            sample(
+                malloc::next(size),
+                size,
+                Contents::Blank,
+                IS_GLIBC.load(Relaxed),
+            )
+        }
     }
     naked_asm!(
         "mov rax, qword ptr [rip + heapsplit_sampler_thread@gottpoff]",
@@ -141,7 +154,7 @@ unsafe extern "C" fn heapsplit_as_free(block: *mut u8) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn heapsplit_as_calloc(count: usize, size: usize) -> *mut u8 {
     // SAFETY: the contracts are the same. If the product overflows, there is no block.
-    counted(count.wrapping_mul(size), 1, || unsafe {
+    counted(count.wrapping_mul(size), 1, Contents::Written, || unsafe {
         calloc::next(count, size)
     })
 }
@@ -155,14 +168,19 @@ unsafe extern "C" fn heapsplit_as_realloc(block: *mut u8, size: usize) -> *mut u
             return realloc::next(block, size);
         }
         let new = realloc::next(block, size);
-        sample(new, size, new != block && IS_GLIBC.load(Relaxed))
+        sample(
+            new,
+            size,
+            Contents::Written,
+            new != block && IS_GLIBC.load(Relaxed),
+        )
     }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn heapsplit_as_aligned_alloc(alignment: usize, size: usize) -> *mut u8 {
     // SAFETY: the contracts are the same.
-    counted(size, alignment, || unsafe {
+    counted(size, alignment, Contents::Blank, || unsafe {
         aligned_alloc::next(alignment, size)
     })
 }
@@ -170,7 +188,7 @@ unsafe extern "C" fn heapsplit_as_aligned_alloc(alignment: usize, size: usize) -
 #[unsafe(no_mangle)]
 unsafe extern "C" fn heapsplit_as_memalign(alignment: usize, size: usize) -> *mut u8 {
     // SAFETY: the contracts are the same.
-    counted(size, alignment, || unsafe {
+    counted(size, alignment, Contents::Blank, || unsafe {
         memalign::next(alignment, size)
     })
 }
@@ -185,7 +203,7 @@ unsafe extern "C" fn heapsplit_as_posix_memalign(
     unsafe {
         let error = posix_memalign::next(result, alignment, size);
         if error == 0 {
-            *result = counted(size, alignment, || *result);
+            *result = counted(size, alignment, Contents::Blank, || *result);
         }
         error
     }
@@ -213,6 +231,7 @@ unsafe extern "C" fn heapsplit_sample_new(
         } else {
             usize::MAX
         },
+        Contents::Written,
         || block,
     )
 }

@@ -21,13 +21,25 @@ unsafe extern "C" {
     fn __libc_free(block: *mut c_void);
 }
 
+/// Whether a new block already holds something that the program may read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contents {
+    Blank,
+    Written,
+}
+
 /// Takes a block for which the countdown ended, and returns the one for the program. `may_move` says
 /// that it came from glibc, whose `free` needs no size, and that it needs no more than a page's alignment.
 ///
 /// # Safety
 /// The block is null, or has this size and is not yet known to the program.
 #[inline(never)]
-pub unsafe fn sample(mut block: *mut u8, size: usize, may_move: bool) -> *mut u8 {
+pub unsafe fn sample(
+    mut block: *mut u8,
+    size: usize,
+    contents: Contents,
+    may_move: bool,
+) -> *mut u8 {
     let Some(weight) = thread::weigh(size).filter(|_| !block.is_null()) else {
         return block;
     };
@@ -42,7 +54,9 @@ pub unsafe fn sample(mut block: *mut u8, size: usize, may_move: bool) -> *mut u8
         let sight = match size {
             _ if !is_chosen => Sight::NotChosen,
             // SAFETY: the block is glibc's, and new.
-            ..=LARGEST_MOVED if may_move && unsafe { move_to_own_pages(&mut block, size) } => {
+            ..=LARGEST_MOVED
+                if may_move && unsafe { move_to_own_pages(&mut block, size, contents) } =>
+            {
                 Sight::Own(block.addr()..block.addr() + rounded)
             }
             ..=LARGEST_MOVED => Sight::Hidden,
@@ -59,12 +73,15 @@ pub unsafe fn sample(mut block: *mut u8, size: usize, may_move: bool) -> *mut u8
 
 /// # Safety
 /// The block is glibc's, has this size, and is known to nobody else.
-unsafe fn move_to_own_pages(block: &mut *mut u8, size: usize) -> bool {
+unsafe fn move_to_own_pages(block: &mut *mut u8, size: usize, contents: Contents) -> bool {
     // SAFETY: both blocks hold `size` bytes.
     unsafe {
         let moved = __libc_memalign(PAGE_SIZE, size.next_multiple_of(PAGE_SIZE));
         if !moved.is_null() {
-            moved.copy_from_nonoverlapping(*block, size);
+            // A copy makes every page resident, though a program may never fill its buffer.
+            if contents == Contents::Written {
+                moved.copy_from_nonoverlapping(*block, size);
+            }
             __libc_free(core::mem::replace(block, moved).cast());
         }
         !moved.is_null()

@@ -16,7 +16,7 @@ fn two_of_jemallocs_dumps_show_what_falls_and_drive_a_split() {
     let folder = dumped();
     assert_has(
         &folder.run("heapsplit show peak.heap after.heap").out,
-        "from item  sampled.c:33",
+        "from item  sampled.c:34",
     );
     assert_has(
         &folder.run("heapsplit show after.heap peak.heap").err,
@@ -93,7 +93,7 @@ fn pprof_opens_our_profiles_and_we_open_its_own() {
     );
     assert_has(
         &folder.run("heapsplit show peak.pb.gz after.pb").out,
-        "from item  sampled.c:33",
+        "from item  sampled.c:34",
     );
     assert_eq!(
         split(

@@ -63,7 +63,7 @@ fn any_compilers_build_shows_what_pins_memory_and_drives_a_split() {
         let folder = built(compiler);
         let ran = folder.run("heapsplit record -- ./app rise fall rest");
         assert_eq!(ran.out, "started\n");
-        assert_has(&ran.err, "from item  sampled.c:33");
+        assert_has(&ran.err, "from item  sampled.c:34");
         assert_has(&ran.err, "% less resident after a peak");
         assert_sessions(&folder, "heapsplit.profile", 1);
         let falls = folder.profile("heapsplit.profile");
@@ -112,6 +112,17 @@ fn only_blocks_that_were_seen_to_be_idle_are_cold() {
                 .contains(&AllocType::Cold)
         );
     }
+}
+
+#[test]
+fn watching_a_buffer_does_not_make_its_unused_pages_resident() {
+    let folder = built("gcc -g");
+    let [alone, sampled] = ["", "heapsplit record --"].map(|prefix| {
+        let out = folder.run(&format!("{prefix} ./app reserve")).out;
+        out.lines().nth(1).unwrap().parse::<u64>().unwrap()
+    });
+    // About 900 buffers are watched. Their pages would be 54 MB, and their edges are up to 11 MB.
+    assert!(sampled < alone + 20_000, "{sampled} KiB, from {alone}");
 }
 
 #[test]
@@ -172,7 +183,7 @@ fn the_programs_status_and_signals_are_its_own() {
     assert_has(&ran.err, "left processes running");
     assert_has(
         &folder.run("heapsplit show heapsplit-*/samples").out,
-        "session at sampled.c:32",
+        "session at sampled.c:33",
     );
 }
 
@@ -246,7 +257,7 @@ fn symbols_are_found_by_build_id_or_their_lack_is_named() {
         "heapsplit record --library sampler.so && LD_PRELOAD=./sampler.so ./app rise fall rest &&
          mkdir kept && cp app kept/whole && objcopy --only-keep-debug app kept/app.debug",
     );
-    let line = "from item  sampled.c:33";
+    let line = "from item  sampled.c:34";
     for (change, options, said, warned) in [
         ("strip -g app", "", "from item\n", "has no line tables"),
         ("strip app", "", "from app+0x", "is stripped"),

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/single_threaded.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -68,6 +69,20 @@ static void rise_on_smallest_stack(void) {
   if (pthread_create(&thread, &attributes, rise, NULL) || pthread_join(thread, NULL)) abort();
 }
 
+static long resident_kib(void) {
+  long pages;
+  FILE *file = fopen("/proc/self/statm", "r");
+  if (fscanf(file, "%*d %ld", &pages) != 1) abort();
+  return fclose(file), pages * 4;
+}
+
+/* Prints the resident KiB that 480 MB of buffers take while they are not filled. */
+static void reserve(void) {
+  long before = (prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), resident_kib());
+  for (int at = 0; at < PAGES; at++) pages[0][at] = make(60000);
+  printf("%ld\n", resident_kib() - before);
+}
+
 static void dump(const char *file) {
   int (*control)(const char *, void *, size_t *, void *, size_t) = dlsym(RTLD_DEFAULT, "mallctl");
   if (control("prof.dump", NULL, NULL, (void *)&file, sizeof file) != 0) abort();
@@ -85,6 +100,7 @@ static void step(const char *name) {
   for (int at = 0; !strcmp(name, "fall") && at < SESSIONS; at++) free(sessions[at]);
   if (!strcmp(name, "rest")) usleep(700000);
   if (strstr(name, "load")) load(strstr(name, "mixed") != NULL);
+  if (!strcmp(name, "reserve")) reserve();
   if (!strcmp(name, "work")) work();
   if (!strcmp(name, "fork-and-die")) fork(), raise(SIGKILL);
   if (!strcmp(name, "small-stack")) rise_on_smallest_stack();
