@@ -70,10 +70,12 @@ static void rise_on_smallest_stack(void) {
 }
 
 static long resident_kib(void) {
-  long pages;
-  FILE *file = fopen("/proc/self/statm", "r");
-  if (fscanf(file, "%*d %ld", &pages) != 1) abort();
-  return fclose(file), pages * 4;
+  char text[128] = "", *rest;
+  int file = open("/proc/self/statm", O_RDONLY);
+  if (file < 0 || read(file, text, sizeof text - 1) <= 0) abort();
+  close(file);
+  strtol(text, &rest, 10);
+  return strtol(rest, NULL, 10) * 4;
 }
 
 /* Prints the resident KiB that 480 MB of buffers take while they are not filled. */
