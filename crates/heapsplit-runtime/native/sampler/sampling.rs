@@ -53,8 +53,8 @@ pub unsafe fn sample(
         let rounded = size.next_multiple_of(PAGE_SIZE);
         let sight = match size {
             _ if !is_chosen => Sight::NotChosen,
-            // SAFETY: the block is glibc's, and new.
             ..=LARGEST_MOVED
+                // SAFETY: the block is glibc's, and new.
                 if may_move && unsafe { move_to_own_pages(&mut block, size, contents) } =>
             {
                 Sight::Own(block.addr()..block.addr() + rounded)
