@@ -80,7 +80,9 @@ static long resident_kib(void) {
 
 /* Prints the resident KiB that 480 MB of buffers take while they are not filled. */
 static void reserve(void) {
-  long before = (prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), resident_kib());
+  /* A huge page would make the unused parts resident, whoever allocates them. */
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+  long before = resident_kib();
   for (int at = 0; at < PAGES; at++) pages[0][at] = make(60000);
   printf("%ld\n", resident_kib() - before);
 }
