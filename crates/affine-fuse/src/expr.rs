@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::Value;
+use crate::value::Value;
 
 /// Bounds the growth of expressions under repeated substitution.
 const MAX_ATOMS: usize = 96;

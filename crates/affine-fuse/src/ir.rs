@@ -9,32 +9,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::expr::{Bounds, Condition, Expr};
-
-/// The deepest loop nest that is analysed, or made by fusion.
-pub(crate) const MAX_LEVELS: usize = 16;
+use crate::value::{MAX_LEVELS, Value};
 
 /// The [`Op::weight`] of a function such as `math.exp`.
 pub(crate) const LIBRARY_CALL_WEIGHT: f64 = 32.0;
-
-/// An SSA value of one text. [`DependenceGraph::name`](crate::DependenceGraph::name) names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(u32);
-
-impl Value {
-    /// A stand-in for the induction variable of the loop at `level`, counted from the outside.
-    /// Analyses use these so that nests of the same shape have equal descriptions.
-    pub(crate) fn of_level(level: usize) -> Self {
-        Self(level as u32)
-    }
-
-    pub(crate) fn level(self) -> Option<usize> {
-        Some(self.index()).filter(|&level| level < MAX_LEVELS)
-    }
-
-    pub(crate) fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 /// A range of [`Tables::text`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -42,13 +42,14 @@ mod ir;
 mod options;
 mod report;
 mod syntax;
+mod value;
 mod warnings;
 
 pub use error::ParseError;
 pub use graph::{DependenceGraph, Edge, InsertionPoint, Node, NodeId, NodeKind, Resource};
-pub use ir::Value;
 pub use options::{Mode, Options};
 pub use report::{Decision, Fusion, Refusal, Relation, Report, Shrink, Warning};
+pub use value::Value;
 
 use analysis::{calls, effects};
 

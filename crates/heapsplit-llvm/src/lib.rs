@@ -33,8 +33,11 @@
 //! To plan or clone by your own rule, make a [`Matching`] and give your plan to [`Module::write`].
 
 mod allocators;
+mod edits;
 mod error;
+mod glibc;
 mod instrument;
+mod known;
 #[doc(hidden)]
 pub mod linked;
 mod locations;
@@ -48,6 +51,7 @@ mod settings;
 mod sites;
 mod summarise;
 mod text;
+mod underlying;
 mod verify;
 
 pub use allocators::Allocators;

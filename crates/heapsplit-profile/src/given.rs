@@ -1,6 +1,6 @@
 //! The binaries that the user named, and which of them the profiles have had a use for.
 
-use crate::symbols::Module;
+use crate::address::Module;
 use crate::{Binary, Error};
 
 #[derive(Default)]

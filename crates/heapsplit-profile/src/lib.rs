@@ -23,6 +23,7 @@
 //! # Ok::<(), heapsplit_profile::Error>(())
 //! ```
 
+mod address;
 mod binary;
 mod builder;
 mod cursor;
@@ -41,6 +42,7 @@ mod pprof;
 mod profile;
 mod read;
 mod shims;
+mod stacks;
 mod stored;
 mod symbolizer;
 mod symbols;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use crate::address::{Address, Module};
 use crate::folders::{Folders, debug_file};
 use crate::given::Given;
 use crate::symbolizer::{SourceFrame, Symbolizer};
@@ -10,42 +11,6 @@ use crate::{Binary, Error, Profile};
 
 /// Where distributions install separate debug files.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
-/// The starts of the names of the libraries that no build of ours would change.
-const SYSTEM_LIBRARIES: &[&str] = &[
-    "libc.so",
-    "libc-2",
-    "ld-linux",
-    "ld-2",
-    "libm.so",
-    "libpthread",
-    "libdl",
-    "libstdc++.so",
-    "libc++.so",
-    "libc++abi.so",
-    "libgcc_s",
-    "libjemalloc",
-    "libtcmalloc",
-    "libmimalloc",
-    "libclang_rt.",
-    "linux-vdso",
-    "[",
-];
-
-/// A program or a library, as a profile names it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Module {
-    pub path: String,
-    /// In hexadecimal, or empty if it is not known.
-    pub build_id: String,
-}
-
-/// Where a call is in its binary.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Address {
-    /// As the binary's own tables have it.
-    Virtual(u64),
-    FileOffset(u64),
-}
 
 /// Looks up the addresses of profiles, and keeps what it finds for the next one.
 ///
@@ -214,24 +179,6 @@ impl<'a> Symbols<'a> {
 /// Of two files of one build, the greater tells more about its code.
 fn detail(binary: &Binary) -> (bool, usize) {
     (binary.has_line_tables(), binary.symbol_count())
-}
-
-impl Module {
-    pub fn name(&self) -> &str {
-        self.path.rsplit('/').next().unwrap_or_default()
-    }
-
-    pub fn is_system(&self) -> bool {
-        SYSTEM_LIBRARIES
-            .iter()
-            .any(|it| self.name().starts_with(it))
-    }
-
-    fn open(&self, path: &Path) -> Option<Binary> {
-        // A profile could name a pipe.
-        let binary = path.is_file().then(|| Binary::open(path).ok())??;
-        (self.build_id.is_empty() || binary.build_id_text() == self.build_id).then_some(binary)
-    }
 }
 
 impl Found {

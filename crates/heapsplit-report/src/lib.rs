@@ -22,6 +22,7 @@ mod model;
 mod names;
 mod outlook;
 mod overview;
+mod pairing;
 mod pins;
 mod place;
 mod remedies;

@@ -6,7 +6,7 @@
 
 use spirv::{FunctionControl, Op};
 
-use crate::globals::Globals;
+use crate::globals::{Globals, Wrapper};
 use crate::ir::{self, Block, Id, Inst};
 
 /// Whether a terminator ends the invocation and takes no operands, so that one function can
@@ -30,13 +30,6 @@ pub(crate) fn wrap(globals: &mut Globals, blocks: &mut [Block]) {
         let call = Inst::value(Op::FunctionCall, void, globals.fresh(), &[wrapper]);
         block.body.push(call.at(abort.location));
     }
-}
-
-/// A function that holds only one terminator.
-pub(crate) struct Wrapper {
-    pub id: Id,
-    pub terminator: Op,
-    pub words: Vec<u32>,
 }
 
 fn wrapper(globals: &mut Globals, void: Id, terminator: Op) -> Id {

@@ -4,7 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, Op};
 
 use crate::ir::{self, Id, Origin};
-use crate::module::{Module, Raw};
+use crate::module::Module;
+use crate::raw::Raw;
 
 /// The decorations that hold for whatever forwards a value.
 const OF_A_VALUE: [Decoration; 3] = [

@@ -5,7 +5,8 @@ use spirv::Op;
 use crate::annotations;
 use crate::debug::{self, DebugOp};
 use crate::ir::{self, Id};
-use crate::module::{BOUND_WORD, HEADER_WORDS, Module, Raw};
+use crate::module::{BOUND_WORD, HEADER_WORDS, Module};
+use crate::raw::Raw;
 use crate::writer::Additions;
 
 /// What becomes of an input function.

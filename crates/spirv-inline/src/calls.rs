@@ -7,9 +7,11 @@ use spirv::{Decoration, FunctionControl, Op};
 use crate::aborts;
 use crate::annotations::{self, Annotations};
 use crate::debug::{self, DebugOp};
-use crate::grammar::{self, Gap};
+use crate::decode::{Gap, decode};
+use crate::grammar;
 use crate::ir::Id;
-use crate::module::{Module, Raw};
+use crate::module::Module;
+use crate::raw::Raw;
 use crate::types::Types;
 use crate::{Error, Options, Reason};
 
@@ -142,7 +144,7 @@ fn scan(module: &Module, types: &Types, index: usize) -> Result<Node, Error> {
     };
     let (mut has_work, mut has_abort) = (false, false);
     for raw in module.instructions(span) {
-        let (inst, gap) = grammar::decode(module, raw);
+        let (inst, gap) = decode(module, raw);
         if let Some((gap, rest)) = gap {
             node.note_gap(module, index, raw, gap, rest)?;
         }
@@ -202,7 +204,7 @@ impl Node {
 
 /// An instruction's id operands, or all its words if they cannot be told apart.
 fn possible_ids(module: &Module, raw: Raw<'_>) -> Vec<Id> {
-    match grammar::decode(module, raw) {
+    match decode(module, raw) {
         (inst, None) => inst.ids().collect(),
         (_, Some(_)) => raw.words_from(1).to_vec(),
     }

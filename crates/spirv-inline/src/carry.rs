@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use spirv::{Op, StorageClass};
 
 use crate::globals::Globals;
+use crate::guard::Guard;
 use crate::input::Input;
 use crate::ir::{Block, Id, Inst, Origin};
-use crate::returns::Guard;
 use crate::structure;
 
 pub(crate) fn repair(

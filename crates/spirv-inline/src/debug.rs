@@ -10,7 +10,8 @@ use spirv::Op;
 use crate::globals::Globals;
 use crate::grammar::ExtSet;
 use crate::ir::{Block, Id, Inst, Location, Operand};
-use crate::module::{HEADER_WORDS, Module, Raw};
+use crate::module::{HEADER_WORDS, Module};
+use crate::raw::Raw;
 use crate::types;
 
 // Word indices in an `OpExtInst`.

@@ -5,9 +5,15 @@ use smallvec::SmallVec;
 use spirv::{Op, StorageClass};
 
 use crate::Error;
-use crate::aborts::Wrapper;
 use crate::ir::{self, Id};
 use crate::module::{BOUND_WORD, Module};
+
+/// A function that holds only one terminator.
+pub(crate) struct Wrapper {
+    pub id: Id,
+    pub terminator: Op,
+    pub words: Vec<u32>,
+}
 
 /// An opcode, a result type or zero, and the operands.
 type Key = (Op, Id, SmallVec<[u32; 4]>);

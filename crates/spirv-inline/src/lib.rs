@@ -18,17 +18,21 @@
 // Reading: words, then operands, then facts about the whole module.
 mod annotations;
 mod calls;
+mod decode;
 mod grammar;
 mod input;
 mod ir;
 mod module;
+mod raw;
 mod types;
 
 // Preparing each function once.
 mod aborts;
 mod body;
 mod carry;
+mod guard;
 mod parse;
+mod prepare;
 mod returns;
 mod structure;
 

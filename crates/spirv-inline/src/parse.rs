@@ -5,10 +5,11 @@ use spirv::Op;
 
 use crate::body::{Body, Role};
 use crate::debug::{self, DebugOp};
+use crate::decode::decode;
 use crate::grammar::{self, ExtSet};
 use crate::input::Input;
 use crate::ir::{Block, Id, Inst, Location};
-use crate::module::Raw;
+use crate::raw::Raw;
 use crate::{Error, structure};
 
 pub(crate) struct Parser<'a> {
@@ -72,7 +73,7 @@ impl<'a> Parser<'a> {
     }
 
     fn instruction(&mut self, raw: Raw<'_>) -> Result<(), Error> {
-        let (inst, gap) = grammar::decode(self.input.module, raw);
+        let (inst, gap) = decode(self.input.module, raw);
         let inst = inst.at(self.location);
         self.body.has_unknown |= gap.is_some();
         let misplaced = |problem| Err(Error::malformed(raw.offset, problem));

@@ -10,42 +10,10 @@ use spirv::Op;
 
 use crate::body::Body;
 use crate::globals::Globals;
+use crate::guard::{Exit, Guard};
 use crate::input::Input;
 use crate::ir::{Block, Id, Inst, Origin};
 use crate::{Error, carry, structure};
-
-/// A loop or switch that some return must break out of.
-pub(crate) struct Guard {
-    /// The positions of the construct's header and old merge block.
-    pub header: usize,
-    pub merge: usize,
-    /// The next guard out.
-    pub parent: Option<usize>,
-    /// Phis still lacking their operands, each with the value it takes if nothing has returned.
-    pub carried: Vec<(Inst, Id)>,
-    exit: Exit,
-}
-
-impl Guard {
-    pub fn contains(&self, position: usize) -> bool {
-        self.header < position && position < self.merge
-    }
-}
-
-/// A block that returns branch to, and the `(value, predecessor)` of each.
-struct Exit {
-    label: Id,
-    returns: Vec<(Id, Id)>,
-}
-
-impl Exit {
-    fn new(globals: &mut Globals) -> Self {
-        Self {
-            label: globals.fresh(),
-            returns: Vec::new(),
-        }
-    }
-}
 
 /// How the returned value reaches the last block.
 #[derive(Clone, Copy, PartialEq)]

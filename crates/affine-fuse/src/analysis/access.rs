@@ -11,7 +11,8 @@ use rustc_hash::FxHashSet;
 use super::alias::{Buffers, Origin, accessed_operands, may_keep};
 use super::range::trip_count;
 use crate::expr::{Bounds, Condition, Expr};
-use crate::ir::{Geometry, Kind, LIBRARY_CALL_WEIGHT, Loop, MAX_LEVELS, Op, Value};
+use crate::ir::{Geometry, Kind, LIBRARY_CALL_WEIGHT, Loop, Op};
+use crate::value::{MAX_LEVELS, Value};
 
 /// The loops and conditions around an access, as far as they are affine. A vector access has a
 /// further loop for each dimension of the vector.

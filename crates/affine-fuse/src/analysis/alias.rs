@@ -2,7 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Kind, Layout, Op, Tables, Value};
+use crate::ir::{Kind, Layout, Op, Tables};
+use crate::value::Value;
 
 /// What a function's memref arguments may overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

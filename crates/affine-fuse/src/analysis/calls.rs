@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::alias::{ArgumentOverlap, Buffers, Origin};
-use crate::ir::{Kind, Op, Piece, Tables, Value};
+use crate::ir::{Kind, Op, Piece, Tables};
+use crate::value::Value;
 
 /// The symbol that a function defines or a call names, without its `@` and quotes.
 pub(crate) fn symbol<'a>(op: &Op, tables: &'a Tables) -> &'a str {

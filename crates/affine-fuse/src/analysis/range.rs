@@ -1,7 +1,7 @@
 //! Symbolic bounds on an expression as inner loops run.
 
 use crate::expr::{Atom, Bounds, Expr};
-use crate::ir::Value;
+use crate::value::Value;
 
 /// The cost model's guess for a loop whose length is not a constant.
 pub(crate) const ASSUMED_TRIP_COUNT: f64 = 1024.0;

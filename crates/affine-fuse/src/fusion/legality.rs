@@ -12,7 +12,7 @@ use crate::analysis::access::{Access, Place, Site, scan};
 use crate::analysis::alias::Buffers;
 use crate::analysis::problem::{Problem, Variable, is_written_first};
 use crate::expr::Bounds;
-use crate::ir::Value;
+use crate::value::Value;
 use crate::{Refusal, ir::Tables};
 
 pub(super) struct Pair<'a> {

@@ -18,7 +18,8 @@ mod slice;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::alias::Buffers;
-use crate::ir::{Kind, Op, Region, Tables, Value};
+use crate::ir::{Kind, Op, Region, Tables};
+use crate::value::Value;
 use crate::{Options, Report};
 
 /// The state shared by all blocks of a function.

@@ -6,7 +6,8 @@ use crate::analysis::access::{Access, Hindrances, Place, Scan, scan};
 use crate::analysis::alias::Buffers;
 use crate::analysis::problem::common_prefix;
 use crate::expr::Bounds;
-use crate::ir::{Op, Value};
+use crate::ir::Op;
+use crate::value::Value;
 
 /// Loops that each stand directly in the body of the one before, starting with a nest's own.
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use crate::analysis::access::{Access, band_bounds};
 use crate::analysis::problem::{Problem, supplies};
 use crate::analysis::range::{Interval, constant_length, trip_count};
 use crate::expr::Bounds;
-use crate::ir::{MAX_LEVELS, Value};
+use crate::value::{MAX_LEVELS, Value};
 use crate::{Refusal, Relation};
 
 /// The most pairs of conflicting accesses that are tested for one fusion.

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Group, Kind, MemrefType, Op, Piece, Tables, Value, ValueInfo};
+use crate::ir::{Group, Kind, MemrefType, Op, Piece, Tables, ValueInfo};
 use crate::syntax::spell::{Speller, type_text};
+use crate::value::Value;
 
 /// A copy of `op` that defines values of its own.
 pub(super) fn duplicate(op: &Op, tables: &mut Tables) -> Op {

@@ -10,8 +10,9 @@ use super::plan::{Plan, Step};
 use crate::analysis::access::{Place, scan};
 use crate::analysis::range::Interval;
 use crate::expr::{Bounds, Expr};
-use crate::ir::{Carried, Kind, Op, Span, Tables, Value};
+use crate::ir::{Carried, Kind, Op, Span, Tables};
 use crate::syntax::spell::{Speller, respell};
+use crate::value::Value;
 
 /// A guest's slice, ready to go into its host.
 pub(super) struct Sliced {

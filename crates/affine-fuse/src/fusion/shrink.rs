@@ -10,9 +10,10 @@ use super::contract::{Window, windows};
 use crate::Shrink;
 use crate::analysis::access::{Place, Site, scan};
 use crate::expr::Expr;
-use crate::ir::{Kind, Layout, MemrefType, Op, Region, Tables, Value};
+use crate::ir::{Kind, Layout, MemrefType, Op, Region, Tables};
 use crate::syntax::spell::{Speller, replace_head, respell, retype, type_text};
 use crate::syntax::types::resized;
+use crate::value::Value;
 
 /// A temporary that is only loaded, stored, measured and freed.
 struct Candidate {

@@ -5,7 +5,7 @@ use crate::analysis::access::Access;
 use crate::analysis::problem::{Point, Problem, Variable, comparable_cells};
 use crate::analysis::range::{Interval, interval, residue};
 use crate::expr::{Bounds, Expr};
-use crate::ir::Value;
+use crate::value::Value;
 
 /// The iterations of the guest's band that run in one iteration of the host's outer loops.
 #[derive(Clone)]

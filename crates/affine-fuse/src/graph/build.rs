@@ -6,7 +6,8 @@ use super::{DependenceGraph, Node, NodeId, NodeKind, Resource};
 use crate::analysis::access::{Scan, scan_each};
 use crate::analysis::alias::{Buffers, Origin};
 use crate::analysis::calls;
-use crate::ir::{Kind, Op, Tables, Value};
+use crate::ir::{Kind, Op, Tables};
+use crate::value::Value;
 
 /// The latest write to a resource, and the reads since.
 #[derive(Default)]

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::Value;
+use crate::value::Value;
 pub use order::InsertionPoint;
 pub(crate) use order::Position;
 pub use parts::{Edge, Node, NodeId, NodeKind, Resource};

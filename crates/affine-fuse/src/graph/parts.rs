@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::ir::Value;
+use crate::value::Value;
 
 /// Names a node of a [`DependenceGraph`](super::DependenceGraph). Ids are never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::{DependenceGraph, NodeId, NodeKind, Resource};
-use crate::ir::Value;
+use crate::value::Value;
 
 impl fmt::Display for NodeId {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -4,7 +4,7 @@ use super::cursor::{Cursor, Failure, PARENTHESES, Reading, SQUARE};
 use super::lexer::TokenKind;
 use super::scope::Scope;
 use crate::expr::{Condition, Expr, Operator};
-use crate::ir::Value;
+use crate::value::Value;
 
 const MAX_PARENTHESES: usize = 64;
 

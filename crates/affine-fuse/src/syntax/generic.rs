@@ -10,7 +10,8 @@ use super::scope::Scope;
 use super::spell::{Speller, respell};
 use super::{affine, types};
 use crate::expr::{Bounds, Expr};
-use crate::ir::{Carried, Kind, Loop, Op, Piece, Span, Subscript, Value};
+use crate::ir::{Carried, Kind, Loop, Op, Piece, Span, Subscript};
+use crate::value::Value;
 
 /// The properties that the custom form expresses in other ways.
 const SPELLED_OUT: [&str; 7] = [

@@ -7,7 +7,8 @@ use super::lexer::TokenKind;
 use super::scope::Scope;
 use super::{affine, types, vocabulary};
 use crate::expr::{Bounds, Expr};
-use crate::ir::{Carried, Kind, Loop, Op, Piece, Span, Subscript, Value};
+use crate::ir::{Carried, Kind, Loop, Op, Piece, Span, Subscript};
+use crate::value::Value;
 
 /// `cursor` is at the operation's name, and `end` is the token after the operation.
 pub(super) fn attach<'a>(

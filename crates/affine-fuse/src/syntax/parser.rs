@@ -6,7 +6,8 @@ use super::cursor::{Cursor, Failure};
 use super::lexer::{TokenKind, Tokens};
 use super::scope::{Scope, result_number, undefined};
 use super::{classify, meaning};
-use crate::ir::{Group, Kind, Op, Piece, Region, Span, Tables, Value, ValueInfo};
+use crate::ir::{Group, Kind, Op, Piece, Region, Span, Tables, ValueInfo};
+use crate::value::Value;
 use crate::{MAX_TEXT_SIZE, ParseError};
 
 const MAX_NESTING: usize = 100;

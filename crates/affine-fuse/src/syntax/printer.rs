@@ -6,7 +6,8 @@ use std::fmt::Write;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lexer::in_name;
-use crate::ir::{Kind, Op, Piece, Region, Span, Tables, Value};
+use crate::ir::{Kind, Op, Piece, Region, Span, Tables};
+use crate::value::Value;
 
 pub(crate) fn print(top: &Region, tables: &Tables) -> String {
     let mut printer = Printer {

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::cursor::{Cursor, Reading};
 use super::lexer::{TokenKind, Tokens};
 use crate::expr::Expr;
-use crate::ir::{MemrefType, Tables, Value};
+use crate::ir::{MemrefType, Tables};
+use crate::value::Value;
 
 /// Aliases of aliases are followed this far.
 const MAX_ALIAS_CHAIN: usize = 32;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::expr::{Atom, Condition, Expr, Operator};
-use crate::ir::{Carried, Kind, Loop, MemrefType, Op, Piece, Span, Tables, Value};
+use crate::ir::{Carried, Kind, Loop, MemrefType, Op, Piece, Span, Tables};
+use crate::value::Value;
 
 /// Builds a list of pieces.
 pub(crate) struct Speller<'a> {

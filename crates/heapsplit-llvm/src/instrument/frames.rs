@@ -1,10 +1,10 @@
 //! Probes that keep the recorder's stack of call sites, and let it write before the process ends.
 
 use super::blocks::Block;
-use super::edits::Edits;
-use super::glibc::source_name;
 use super::reach::Reach;
 use super::table::SiteTable;
+use crate::edits::Edits;
+use crate::glibc::source_name;
 use crate::linked::Surroundings;
 use crate::module::Call;
 use crate::{Error, Module};

@@ -2,9 +2,9 @@
 //! call through a pointer, or as the result of a callback. `accesses` sees to direct calls.
 
 use super::blocks::Block;
-use super::edits::Edits;
 use super::reach::Reach;
 use crate::Module;
+use crate::edits::Edits;
 use crate::module::{Call, Target};
 use crate::text::Kind;
 

@@ -3,23 +3,19 @@
 
 mod accesses;
 pub(crate) mod blocks;
-mod edits;
 mod frames;
-mod glibc;
-pub(crate) mod known;
 mod libraries;
 pub(crate) mod reach;
 mod sampling;
 pub(crate) mod shims;
 mod table;
-pub(crate) mod underlying;
 
 use std::io::{self, Write};
 
-use edits::Edits;
 use frames::Frames;
 use reach::Reach;
 
+use crate::edits::Edits;
 use crate::linked::Surroundings;
 use crate::{Allocators, Module};
 

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::known::Role;
 use crate::Module;
+use crate::known::Role;
 use crate::linked::{Facts, Surroundings, Tie};
 use crate::module::{Call, Target};
 

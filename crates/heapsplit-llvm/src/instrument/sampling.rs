@@ -6,9 +6,9 @@ use std::io::{self, Write};
 
 use heapsplit_profile::RustShim;
 
-use super::edits::Edits;
 use super::shims::Replacement;
 use crate::Module;
+use crate::edits::Edits;
 use crate::linked::Surroundings;
 
 const DECLARATIONS: &str = "

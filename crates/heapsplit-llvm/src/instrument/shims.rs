@@ -5,8 +5,8 @@
 
 use heapsplit_profile::RustShim;
 
-use super::edits::Edits;
 use crate::Module;
+use crate::edits::Edits;
 use crate::module::Call;
 
 /// What a module needs once its shims are replaced.
@@ -65,10 +65,6 @@ impl Replacement {
         };
         format!("define hidden {result} {name}({parameters}) nounwind uwtable {{\n  {body}\n}}\n")
     }
-}
-
-pub(crate) fn is_shim(name: &[u8]) -> bool {
-    RustShim::named(name).is_some()
 }
 
 /// Sends every shim to the runtime with no hint, and returns the functions that were replaced.

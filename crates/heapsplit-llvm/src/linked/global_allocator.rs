@@ -3,9 +3,8 @@
 use heapsplit_profile::{RustShim, demangle};
 
 use super::Program;
-use crate::Module;
-use crate::instrument::known::Role;
-use crate::instrument::{shims, underlying};
+use crate::known::{Role, is_shim};
+use crate::{Module, underlying};
 
 /// These only allocate, so nothing but speed changes when another takes their place.
 const GENERAL_PURPOSE: &[&str] = &[
@@ -113,7 +112,7 @@ impl Program<'_> {
 
 impl Module<'_> {
     pub(super) fn has_shims(&self) -> bool {
-        self.symbols.iter().any(|it| shims::is_shim(it.name))
+        self.symbols.iter().any(|it| is_shim(it.name))
     }
 
     /// The symbol of the shim that allocates, and the functions that it enters.

@@ -3,7 +3,7 @@
 use heapsplit_decide::{CallSites, Summary};
 use serde::{Deserialize, Serialize};
 
-use crate::instrument::known::Role;
+use crate::known::Role;
 use crate::module::{Linkage, Target};
 use crate::text::{Kind, Span, bare, line_end, unescape};
 use crate::{Allocators, Module};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::instrument::known::Role;
+use crate::known::Role;
 
 /// How a program reaches the runtime.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

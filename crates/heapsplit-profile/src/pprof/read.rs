@@ -7,9 +7,9 @@ use prost::Message;
 use rustc_hash::FxHashMap;
 
 use super::schema::{Location, Pprof};
-use crate::read::stacks::{Call, Calls};
+use crate::address::{Address, Module};
+use crate::stacks::{Call, Calls};
 use crate::symbolizer::SourceFrame;
-use crate::symbols::{Address, Module};
 use crate::{Error, Measures, Profile, ProfileBuilder, Symbols};
 
 const GZIP: &[u8] = b"\x1f\x8b";

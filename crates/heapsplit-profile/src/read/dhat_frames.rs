@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::load_bias::{self, Loaded, Sample};
-use super::stacks;
 use crate::given::Given;
+use crate::stacks;
 use crate::symbolizer::SourceFrame;
 use crate::{Error, Measures, Profile, ProfileBuilder, RustShim, demangle};
 

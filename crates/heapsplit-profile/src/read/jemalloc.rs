@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::stacks::Calls;
-use crate::symbols::{Address, Module};
+use crate::address::{Address, Module};
+use crate::stacks::Calls;
 use crate::{Error, Measures, Profile, ProfileBuilder, Symbols};
 
 pub(super) const MAGIC: &[u8] = b"heap_v2/";

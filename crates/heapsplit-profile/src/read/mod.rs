@@ -9,7 +9,6 @@ mod raw;
 mod raw_frames;
 mod records;
 mod samples;
-pub(crate) mod stacks;
 mod yaml;
 mod yaml_syntax;
 

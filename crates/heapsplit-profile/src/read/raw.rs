@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::raw_frames::{Frames, Segment, find_binaries};
 use super::records::{Block, FIELD_WIDTHS, Schema};
-use super::stacks;
 use crate::binary::hex;
 use crate::cursor::Cursor;
+use crate::stacks;
 use crate::{Error, Profile, ProfileBuilder, Symbols};
 
 pub(super) const MAGIC: [u8; 8] = 0xff6d_7072_6f66_7281_u64.to_le_bytes();

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::stacks;
+use crate::stacks;
 use crate::symbolizer::{Symbolizer, no_debug_info};
 use crate::{Binary, Error, ProfileBuilder, Symbols};
 

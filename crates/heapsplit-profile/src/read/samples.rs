@@ -1,7 +1,7 @@
 //! The sampler's own files: stored profiles whose frames are still addresses.
 
-use super::stacks::Calls;
-use crate::symbols::{Address, Module};
+use crate::address::{Address, Module};
+use crate::stacks::Calls;
 use crate::{Error, Profile, ProfileBuilder, Symbols};
 
 pub(super) fn resolve(raw: &Profile, symbols: &mut Symbols<'_>) -> Result<Profile, Error> {

@@ -8,7 +8,7 @@ use crate::common::mimalloc::{self, *};
 use crate::common::{NATURAL_ALIGNMENT, PAGE_SIZE, mapped, sys};
 use crate::fast::LARGE;
 use crate::gate::Inside;
-use crate::{arenas, background, pools, purging, registry, stats, thread};
+use crate::{arenas, background, pools, process, purging, registry, stats, thread};
 
 /// An `alignment` of 0 asks for `malloc`'s.
 ///
@@ -46,7 +46,7 @@ fn is_natural(size: usize, alignment: usize) -> bool {
 #[cold]
 #[inline(never)]
 fn allocate_slowly(asked: usize, alignment: usize, zeroed: bool, heap: usize) -> *mut u8 {
-    registry::start();
+    process::start();
     let (size, alignment) = (padded(asked, alignment), alignment.max(1));
     let inside = thread::enter();
     if size >= LARGE || thread::is_new() {

@@ -16,6 +16,7 @@ mod gate;
 mod metrics;
 mod pauses;
 mod pools;
+mod process;
 mod purging;
 mod registry;
 mod stats;

@@ -1,4 +1,4 @@
-//! The heaps, each made on first use, and the order in which the runtime starts, forks and ends.
+//! The heaps, each made on first use.
 
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -7,9 +7,9 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use heapsplit_heaps::Heap;
 use rustix::process::Resource;
 
-use crate::common::mimalloc::{self, *};
-use crate::common::{HEAP_COUNT, run_first, run_from, standstill, sys};
-use crate::{background, cold, metrics, purging, stats, thread};
+use crate::cold;
+use crate::common::mimalloc::*;
+use crate::common::{HEAP_COUNT, sys};
 
 /// An arena can waste half its address space on blocks from this size on.
 const AWKWARD_SIZE: usize = 8 << 20;
@@ -20,7 +20,6 @@ static HEAPS: [AtomicPtr<mi_heap_t>; HEAP_COUNT] =
     [const { AtomicPtr::new(null_mut()) }; HEAP_COUNT];
 /// Until when other threads wait for the one that makes each heap, or 0 if none has begun.
 static DEADLINES: [AtomicU64; HEAP_COUNT] = [const { AtomicU64::new(0) }; HEAP_COUNT];
-static STARTED: AtomicBool = AtomicBool::new(false);
 static IS_SPACE_LIMITED: AtomicBool = AtomicBool::new(false);
 
 /// Null if the heap has not been made.
@@ -71,74 +70,14 @@ pub fn prefers_mapping(size: usize, heap: usize) -> bool {
         && !(heap == Heap::Cold as usize && cold::is_configured())
 }
 
-run_first!(start);
-
-/// Runs before mimalloc starts and before there are threads.
-pub fn start() {
-    if STARTED.load(Relaxed) {
-        return;
-    }
-    STARTED.store(true, Relaxed);
+pub fn note_limits() {
     IS_SPACE_LIMITED.store(
         [Resource::As, Resource::Data].map(sys::limit) != [None; 2],
         Relaxed,
     );
-    thread::watch_endings();
-    // Locks are taken from the outside in: ours below, then mimalloc's, and the cold file's last.
-    cold::watch_forks();
-    mimalloc::start();
+}
+
+/// Call this once mimalloc has started.
+pub fn adopt_main_heap() {
     HEAPS[Heap::NotCold as usize].store(main_heap(), Release);
-    sys::watch_forks(before_fork, in_parent, in_child);
-}
-
-run_from!(".init_array.00100", configure);
-
-/// Libraries have been set up by now, so a thread can be started.
-extern "C" fn configure() {
-    background::configure();
-    purging::configure();
-    stats::configure();
-    metrics::configure();
-    cold::configure();
-    start_chores();
-}
-
-extern "C" fn before_fork() {
-    standstill::hold_streams();
-    background::before_fork();
-    thread::stop_others();
-}
-
-extern "C" fn in_parent() {
-    standstill::end();
-    // SAFETY: this follows `before_fork`.
-    unsafe { background::after_fork(false) };
-    standstill::release_streams(false);
-}
-
-extern "C" fn in_child() {
-    standstill::end_in_child();
-    standstill::release_streams(true);
-    thread::forget_others();
-    // SAFETY: this follows `before_fork`.
-    unsafe { background::after_fork(true) };
-    purging::after_fork_in_child();
-    start_chores();
-}
-
-fn start_chores() {
-    if background::has_chores() {
-        // The background thread stays only while some other thread has a gate.
-        drop(thread::enter());
-        background::start();
-    }
-}
-
-// mimalloc's destructor has priority 101, and runs next.
-run_from!(".fini_array.00102", end_process);
-
-extern "C" fn end_process() {
-    background::stop();
-    thread::retire();
-    stats::report();
 }

@@ -15,7 +15,7 @@ const TYPE: LogicalOperand = one(IdResultType);
 const RESULT: LogicalOperand = one(IdResult);
 const ID: LogicalOperand = one(IdRef);
 
-pub(super) const INSTRUCTIONS: [(u16, &[LogicalOperand]); 17] = [
+pub(crate) const INSTRUCTIONS: [(u16, &[LogicalOperand]); 17] = [
     (4195, &[TYPE, RESULT, ID, ID]), // OpBitcastExtractEXT
     (
         4545,
@@ -39,7 +39,7 @@ pub(super) const INSTRUCTIONS: [(u16, &[LogicalOperand]); 17] = [
 ];
 
 /// The operand that follows one bit of a mask.
-pub(super) fn operand_of_bit(mask: OperandKind, bit: u32) -> Option<OperandKind> {
+pub(crate) fn operand_of_bit(mask: OperandKind, bit: u32) -> Option<OperandKind> {
     match (mask, bit) {
         (LoopControl, 0x1000_0000) => Some(LiteralInteger), // MultipleWaitQueuesQCOM
         (TensorAddressingOperands, 0x4) => Some(IdRef),     // DecodeVectorFunc

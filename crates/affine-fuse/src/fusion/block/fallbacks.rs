@@ -5,7 +5,7 @@
 use super::{Block, MUCH_LARGER, outcome};
 use crate::fusion::plan::{Request, plan};
 use crate::fusion::{interchange, private, rewrite};
-use crate::ir::Value;
+use crate::value::Value;
 use crate::{Fusion, NodeId, NodeKind, Refusal, Relation, Resource};
 
 type Attempt = Option<Result<Fusion, Refusal>>;

@@ -14,7 +14,8 @@ use super::plan::{Plan, Request, plan};
 use super::{Context, rewrite};
 use crate::analysis::access::scan_each;
 use crate::graph::Position;
-use crate::ir::{Kind, Op, Value};
+use crate::ir::{Kind, Op};
+use crate::value::Value;
 use crate::{
     Decision, DependenceGraph, Fusion, Mode, NodeId, NodeKind, Refusal, Relation, Resource,
 };

@@ -6,7 +6,7 @@ use crate::analysis::access::Access;
 use crate::analysis::range::trip_count;
 use crate::expr::{Atom, Bounds, Expr};
 use crate::fusion::slice::Slice;
-use crate::ir::Value;
+use crate::value::Value;
 
 /// The bytes in a cache line.
 pub(super) const LINE: f64 = 64.0;

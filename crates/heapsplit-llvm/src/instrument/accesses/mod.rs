@@ -6,12 +6,11 @@ mod outside;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::{Block, Instruction};
-use super::edits::Edits;
-use super::glibc::is_among;
-use super::known::frees;
 use super::reach::Reach;
-use super::shims::is_shim;
 use crate::Module;
+use crate::edits::Edits;
+use crate::glibc::is_among;
+use crate::known::{frees, is_shim};
 use crate::text::{Kind, Token, bare, number};
 
 /// Each of these touches its pointer arguments for as many bytes as its third argument says.

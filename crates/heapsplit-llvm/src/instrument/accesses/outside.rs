@@ -1,8 +1,8 @@
 //! What becomes of a pointer that is passed to the kernel or to a library.
 
 use super::Prober;
-use crate::instrument::glibc::{is_among, source_name};
-use crate::instrument::known::PLAIN;
+use crate::glibc::{is_among, source_name};
+use crate::known::PLAIN;
 use crate::text::bare;
 
 /// An argument's type and value.

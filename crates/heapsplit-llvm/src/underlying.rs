@@ -5,8 +5,8 @@
 
 use std::io::{self, Write};
 
-use super::edits::Edits;
 use crate::Module;
+use crate::edits::Edits;
 
 const ADAPTERS: &str = include_str!("underlying.ll");
 /// What the adapters call: a name, a result and the parameters.

@@ -8,7 +8,7 @@ use crate::scan::BYTE_ORDER_MARK;
 use crate::text::Span;
 
 #[derive(Default)]
-pub(super) struct Edits {
+pub(crate) struct Edits {
     /// What is replaced, and with which part of `added`.
     changes: Vec<(Span, Range<usize>)>,
     added: String,

@@ -3,11 +3,11 @@
 use heapsplit_profile::RustShim;
 use serde::{Deserialize, Serialize};
 
-use super::glibc::is_among;
 use crate::Allocators;
+use crate::glibc::is_among;
 
 /// Common library functions that neither allocate nor call back.
-pub(super) const PLAIN: &[&str] = &[
+pub(crate) const PLAIN: &[&str] = &[
     "memcpy",
     "mempcpy",
     "memmove",
@@ -67,7 +67,7 @@ impl Role {
     }
 }
 
-pub(super) fn frees(name: &[u8]) -> bool {
+pub(crate) fn frees(name: &[u8]) -> bool {
     matches!(
         name,
         b"free"
@@ -77,4 +77,8 @@ pub(super) fn frees(name: &[u8]) -> bool {
             | b"__libc_free"
             | [b'_', b'Z', b'd', b'l' | b'a', b'P', b'v', ..]
     ) || RustShim::named(name) == Some(RustShim::Dealloc)
+}
+
+pub(crate) fn is_shim(name: &[u8]) -> bool {
+    RustShim::named(name).is_some()
 }

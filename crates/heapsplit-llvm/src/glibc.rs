@@ -5,7 +5,7 @@
 /// Its headers rename functions for a strict `-std` (`__sysv_signal`, `__isoc99_sscanf`), for
 /// `_FORTIFY_SOURCE` (`__read_chk`) and for 64-bit offsets (`pread64`, `preadv64v2`). Ask this only
 /// about a function that the module does not define.
-pub(super) fn source_name(name: &[u8]) -> &[u8] {
+pub(crate) fn source_name(name: &[u8]) -> &[u8] {
     match name {
         b"__sysv_signal" | b"sysv_signal" | b"bsd_signal" | b"ssignal" | b"sigset" => b"signal",
         b"preadv64v2" => b"preadv2",
@@ -22,7 +22,7 @@ pub(super) fn source_name(name: &[u8]) -> &[u8] {
 }
 
 /// Whether `name` is any name of a function in the list.
-pub(super) fn is_among(name: &[u8], list: &[&str]) -> bool {
+pub(crate) fn is_among(name: &[u8], list: &[&str]) -> bool {
     let plain = source_name(name);
     (list.iter()).any(|it| it.as_bytes() == plain || it.as_bytes() == name)
 }

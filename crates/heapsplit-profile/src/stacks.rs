@@ -1,7 +1,7 @@
 //! Building stacks from source frames, for the formats that record addresses.
 
+use crate::address::{Address, Module};
 use crate::symbolizer::SourceFrame;
-use crate::symbols::{Address, Module};
 use crate::{Error, Frame, ProfileBuilder, RustShim, Symbols, demangle};
 
 /// The starts of the names of other functions that are a part of the allocator, or of a sampler.
